@@ -1,0 +1,102 @@
+//! Host memory for array elements.
+
+use std::alloc::{self, Layout};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+use bytemuck::Pod;
+
+/// A cache line, and the widest vector.
+const ALIGNMENT: usize = 64;
+
+/// The host has no room for an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no room for {bytes} bytes")]
+pub struct OutOfMemory {
+    pub bytes: usize,
+}
+
+/// Initialised bytes, aligned for any element or vector. Element 0 may be read even when the length is 0.
+pub struct Bytes {
+    start: NonNull<u8>,
+    len: usize,
+    layout: Layout,
+}
+
+// SAFETY: `Bytes` owns its allocation, as a `Vec<u8>` does.
+unsafe impl Send for Bytes {}
+// SAFETY: as above.
+unsafe impl Sync for Bytes {}
+
+impl Bytes {
+    pub fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
+        let failure = OutOfMemory { bytes: len };
+        // Aligning by hand keeps `calloc`, which leaves the zeroing of large blocks to the operating system.
+        let padded = len.checked_add(2 * ALIGNMENT).ok_or(failure)?;
+        let layout = Layout::from_size_align(padded, 1).map_err(|_| failure)?;
+        // SAFETY: the layout is not empty.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(failure)?;
+        Ok(Bytes { start, len, layout })
+    }
+
+    pub fn from_slice<T: Pod>(items: &[T]) -> Result<Self, OutOfMemory> {
+        let mut bytes = Self::zeroed(size_of_val(items))?;
+        bytes.copy_from_slice(bytemuck::cast_slice(items));
+        Ok(bytes)
+    }
+
+    pub fn items<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(self)
+    }
+
+    pub fn items_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(self)
+    }
+
+    /// The address of the first byte, for kernels. Whoever writes through it must be the only user of those bytes.
+    pub fn address(&self) -> *mut u8 {
+        let start = self.start.as_ptr();
+        start.wrapping_add(start.addr().wrapping_neg() % ALIGNMENT)
+    }
+
+    /// The greatest length that [`Bytes::set_len`] accepts.
+    pub fn capacity(&self) -> usize {
+        self.layout.size() - 2 * ALIGNMENT
+    }
+
+    /// Bytes that come back into view hold what they held before.
+    pub fn set_len(&mut self, len: usize) {
+        assert!(len <= self.capacity());
+        self.len = len;
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: `len` initialised bytes follow the aligned address.
+        unsafe { std::slice::from_raw_parts(self.address(), self.len) }
+    }
+}
+
+impl DerefMut for Bytes {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as for `deref`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.address(), self.len) }
+    }
+}
+
+impl Drop for Bytes {
+    fn drop(&mut self) {
+        // SAFETY: `zeroed` allocated `start` with this layout.
+        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Bytes({})", self.len)
+    }
+}

@@ -1,0 +1,106 @@
+//! What the executor asks of a device.
+
+use crate::scalar::Scalar;
+
+/// How many values a failing kernel can record.
+pub const FAILURE_VALUES: usize = 3;
+
+/// What a kernel's `Fail` statement recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// An index into the plan's faults.
+    pub fault: u32,
+    /// The bits of the reported values, as in a `Constant`.
+    pub values: [u64; FAILURE_VALUES],
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum DeviceError {
+    /// A driver, a library or the hardware is missing or unusable.
+    #[error("{message}")]
+    Unavailable { message: String, help: String },
+    #[error("the GPU has no room for {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+    /// The driver or a library refused a call.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Where the elements of a stack of matrices lie, counted in elements. No stride is negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Strides {
+    pub offset: usize,
+    /// 0 if every product of the batch uses one matrix.
+    pub batch: usize,
+    pub row: usize,
+    pub column: usize,
+}
+
+/// `out[b, i, j] = ∑ k: left[b, i, k] × right[b, k, j]`, with `out` dense. No size is 0.
+///
+/// In each operand one of `row` and `column` is 1, and the other is at least the size of the axis with stride 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Product {
+    /// `F32` or `F64`.
+    pub element: Scalar,
+    pub batch: usize,
+    pub rows: usize,
+    pub columns: usize,
+    pub depth: usize,
+    pub left: Strides,
+    pub right: Strides,
+}
+
+/// The start of a block of an accelerator's memory, aligned to 256 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address(pub u64);
+
+/// A kernel that an accelerator has loaded. It stays valid as long as the accelerator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelHandle(pub usize);
+
+/// The source of one kernel, and how to launch it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KernelSource {
+    pub name: String,
+    pub text: String,
+    pub threads_per_block: u32,
+    /// Small groups share a block.
+    pub groups_per_block: u32,
+}
+
+/// A device with memory of its own, and one queue that does its work in order. One run uses it at a time.
+pub trait Accelerator: Send {
+    /// The name that `--device` takes, and the hardware's own: `cuda:0 (NVIDIA H100)`.
+    fn name(&self) -> String;
+
+    /// Compiles the kernels, or finds them in the cache. Loading a kernel again gives the same handle.
+    fn load(&mut self, kernels: &[&KernelSource]) -> Result<Vec<KernelHandle>, DeviceError>;
+
+    /// Takes a block from the pool. It holds anything, and has at least 16 bytes.
+    fn allocate(&mut self, bytes: usize) -> Result<Address, DeviceError>;
+
+    /// Returns a block to the pool. Work that is already queued may still use it.
+    fn release(&mut self, block: Address);
+
+    fn upload(&mut self, from: &[u8], to: Address) -> Result<(), DeviceError>;
+
+    /// Waits for the queue.
+    fn download(&mut self, from: Address, to: &mut [u8]) -> Result<(), DeviceError>;
+
+    fn copy(&mut self, from: Address, to: Address, bytes: usize) -> Result<(), DeviceError>;
+
+    /// Queues `groups > 0` groups of a kernel. Each scalar is given as its bits.
+    fn launch(
+        &mut self,
+        kernel: KernelHandle,
+        groups: u64,
+        buffers: &[Address],
+        scalars: &[u64],
+    ) -> Result<(), DeviceError>;
+
+    fn multiply(&mut self, product: &Product, left: Address, right: Address, out: Address) -> Result<(), DeviceError>;
+
+    /// Waits for the queue, then gives and clears the first failure since the last call.
+    fn finish(&mut self) -> Result<Option<Failure>, DeviceError>;
+}

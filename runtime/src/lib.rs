@@ -1,0 +1,12 @@
+//! Arrays, data files, devices and the executor of plans. Nothing here knows of syntax or types.
+//!
+//! This crate is the inside of `shimmer-lang`. Only what that crate re-exports is kept stable.
+
+pub mod bytes;
+pub mod cpu;
+#[cfg(feature = "cuda")]
+pub mod cuda;
+pub mod data;
+pub mod device;
+pub mod scalar;
+pub mod value;

@@ -1,0 +1,1 @@
+//! Values on the host, as programs take and give them.

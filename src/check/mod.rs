@@ -1,0 +1,1 @@
+//! Names, types and sizes: from a syntax tree to IR.

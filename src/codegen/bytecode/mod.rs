@@ -1,0 +1,1 @@
+//! Kernels as bytecode for the lane interpreter.

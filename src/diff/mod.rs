@@ -1,0 +1,1 @@
+//! Automatic differentiation, from IR to IR.

@@ -1,0 +1,1 @@
+//! From IR to kernels and a plan.
