@@ -1,1 +1,9 @@
-//! Kernels as bytecode for the lane interpreter.
+//! Kernels to programs for the lane interpreter.
+
+use shimmer_runtime::cpu::Program;
+
+use crate::kernel::Kernel;
+
+pub fn emit(_kernel: &Kernel) -> Program {
+    Program {}
+}
