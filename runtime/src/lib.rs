@@ -8,5 +8,6 @@ pub mod cpu;
 pub mod cuda;
 pub mod data;
 pub mod device;
+pub mod layout;
 pub mod scalar;
 pub mod value;

@@ -1,0 +1,226 @@
+//! The store of nodes, and the questions that every stage asks of it.
+
+use std::hash::Hash;
+use std::ops::Index;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use shimmer_runtime::bytes::Bytes;
+use shimmer_runtime::layout::{Action, Template};
+
+use super::node::{Operands, ParamName};
+use super::{Constant, Fault, Id, IdSet, Interval, Library, Node, Op, ParamKind, Scalar};
+use crate::source::Span;
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    numbers: FxHashMap<(Op, Scalar, Operands), Id>,
+    closed: Arc<[Id]>,
+    next_unique: u32,
+    /// The span that new nodes get.
+    pub span: Span,
+    pub tables: Vec<Arc<Bytes>>,
+    pub texts: Interned<String>,
+    pub faults: Interned<Fault>,
+    pub templates: Interned<Template>,
+    pub actions: Vec<Action>,
+}
+
+/// A list without repeats, so that equal items make equal nodes.
+#[derive(Clone, Debug)]
+pub struct Interned<T> {
+    pub items: Vec<T>,
+    numbers: FxHashMap<T, u32>,
+}
+
+impl<T> Default for Interned<T> {
+    fn default() -> Self {
+        Interned { items: Vec::new(), numbers: FxHashMap::default() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Interned<T> {
+    pub fn number(&mut self, item: T) -> u32 {
+        *self.numbers.entry(item).or_insert_with_key(|item| {
+            self.items.push(item.clone());
+            self.items.len() as u32 - 1
+        })
+    }
+}
+
+impl Index<Id> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl Graph {
+    /// The node as given, with no simplification.
+    pub(super) fn intern(&mut self, op: Op, ty: Scalar, operands: &[Id]) -> Id {
+        let key = (op, ty, Operands::from_slice(operands));
+        if let Some(&id) = self.numbers.get(&key) {
+            return id;
+        }
+        let id = Id(self.nodes.len() as u32);
+        let mut node = Node {
+            op,
+            operands: key.2.clone(),
+            ty,
+            rank: self.rank_of(op, operands),
+            free: self.free_of(id, op, operands),
+            interval: Interval::of(ty),
+            known: self.known_of(op, ty, operands),
+            span: self.span,
+        };
+        node.interval = self.interval_of(&node);
+        self.nodes.push(node);
+        self.numbers.insert(key, id);
+        id
+    }
+
+    fn rank_of(&self, op: Op, operands: &[Id]) -> usize {
+        match op {
+            Op::Table(_) | Op::Input(_) | Op::Param(ParamKind::State, _) => operands.len(),
+            Op::Build | Op::Scan(_) | Op::Get(_) | Op::Library(Library::ArgSort) => operands.len() - 1,
+            Op::Library(Library::Product(_)) => operands.len() - 2,
+            Op::Binding(_) | Op::StopGradient | Op::Grow => self[operands[0]].rank,
+            Op::Select => self[operands[1]].rank,
+            Op::Scatter { binders, .. } => self[operands[binders as usize]].rank,
+            _ => 0,
+        }
+    }
+
+    fn free_of(&self, id: Id, op: Op, operands: &[Id]) -> Arc<[Id]> {
+        let binders = &operands[..op.binder_count(operands.len())];
+        let mut free: Operands = operands.iter().flat_map(|&operand| self[operand].free.iter().copied()).collect();
+        free.retain(|param| !binders.contains(param));
+        if let Op::Param(..) = op {
+            free.push(id);
+        }
+        free.sort_unstable();
+        free.dedup();
+        let mut existing = operands.iter().map(|&operand| &self[operand].free).chain([&self.closed]);
+        existing.find(|set| set[..] == free[..]).cloned().unwrap_or_else(|| free[..].into())
+    }
+
+    /// A number that no other binding, parameter or recursive function of this graph has.
+    pub fn unique(&mut self) -> u32 {
+        self.next_unique += 1;
+        self.next_unique
+    }
+
+    pub fn constant(&mut self, value: Constant) -> Id {
+        self.intern(Op::Constant(value), value.ty, &[])
+    }
+
+    pub fn int(&mut self, value: i64) -> Id {
+        self.constant(Constant::from_int(Scalar::I64, value.into()))
+    }
+
+    pub fn bool(&mut self, value: bool) -> Id {
+        self.constant(Constant::from_int(Scalar::Bool, value.into()))
+    }
+
+    /// A constant of any numeric type.
+    pub fn number(&mut self, ty: Scalar, value: f64) -> Id {
+        self.constant(Constant::from_float(ty, value))
+    }
+
+    pub fn text(&mut self, text: &str) -> Id {
+        // Zeroed memory must be valid text.
+        self.texts.number(String::new());
+        let bits = self.texts.number(text.to_owned()).into();
+        self.constant(Constant { ty: Scalar::Text, bits })
+    }
+
+    /// 0, `false` or the empty text.
+    pub fn zero(&mut self, ty: Scalar) -> Id {
+        if ty == Scalar::Text { self.text("") } else { self.number(ty, 0.0) }
+    }
+
+    /// A new index that runs from 0 up to `extent`, which is not negative.
+    pub fn new_index(&mut self, extent: Id) -> Id {
+        let name = ParamName::Unique(self.unique());
+        self.param(ParamKind::Index, name, Scalar::I64, &[extent])
+    }
+
+    pub fn new_indices(&mut self, shape: &[Id]) -> Vec<Id> {
+        shape.iter().map(|&extent| self.new_index(extent)).collect()
+    }
+
+    pub fn new_state(&mut self, ty: Scalar, shape: &[Id]) -> Id {
+        let name = ParamName::Unique(self.unique());
+        self.param(ParamKind::State, name, ty, shape)
+    }
+
+    pub fn new_size_state(&mut self) -> Id {
+        let name = ParamName::Unique(self.unique());
+        self.param(ParamKind::Size, name, Scalar::I64, &[])
+    }
+
+    pub(super) fn param(&mut self, kind: ParamKind, name: ParamName, ty: Scalar, sizes: &[Id]) -> Id {
+        let sizes: Operands =
+            sizes.iter().map(|&size| self[size].known.map_or(size, |known| self.constant(known))).collect();
+        self.intern(Op::Param(kind, name), ty, &sizes)
+    }
+
+    pub fn extent(&self, index: Id) -> Id {
+        self[index].operands[0]
+    }
+
+    pub fn extents(&self, indices: &[Id]) -> Vec<Id> {
+        indices.iter().map(|&index| self.extent(index)).collect()
+    }
+
+    pub fn shape(&mut self, mut id: Id) -> Vec<Id> {
+        loop {
+            let node = &self[id];
+            id = match node.op {
+                _ if node.rank == 0 => return Vec::new(),
+                Op::Build | Op::Scan(_) => return self.extents(node.binders()),
+                Op::Binding(_) | Op::StopGradient => node.operands[0],
+                Op::Scatter { binders, .. } => node.operands[binders as usize],
+                Op::Grow => {
+                    let (array, length) = (node.operands[0], node.operands[1]);
+                    return [&[length], &self.shape(array)[1..]].concat();
+                }
+                _ => return node.operands[node.operands.len() - node.rank..].to_vec(),
+            };
+        }
+    }
+
+    /// The value of a node that is a constant as it stands. [`Node::known`] also looks behind bindings.
+    pub fn as_constant(&self, id: Id) -> Option<Constant> {
+        match self[id].op {
+            Op::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_bool(&self, id: Id) -> Option<bool> {
+        self.as_constant(id).map(|value| value.bits != 0)
+    }
+
+    /// The value of an integer that is known at compile time.
+    pub fn known_int(&self, id: Id) -> Option<i64> {
+        self[id].known.filter(|value| value.ty.is_integer()).and_then(|value| value.to_int().try_into().ok())
+    }
+
+    /// The nodes that `roots` need, operands first. `enter` says whether to list a node and look at its operands.
+    pub fn reachable(&self, roots: &[Id], mut enter: impl FnMut(Id) -> bool) -> Vec<Id> {
+        let (mut order, mut seen) = (Vec::new(), IdSet::default());
+        let mut stack: Vec<(Id, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
+        while let Some((id, finished)) = stack.pop() {
+            if finished {
+                order.push(id);
+            } else if seen.insert(id) && enter(id) {
+                stack.push((id, true));
+                stack.extend(self[id].operands.iter().rev().map(|&operand| (operand, false)));
+            }
+        }
+        order
+    }
+}
