@@ -9,5 +9,6 @@ pub mod cuda;
 pub mod data;
 pub mod device;
 pub mod layout;
+pub mod plan;
 pub mod scalar;
 pub mod value;

@@ -1,1 +1,55 @@
 //! From IR to kernels and a plan.
+
+use shimmer_runtime::plan::Plan;
+
+use crate::ir::{Fault, Graph, Id, Scalar};
+use crate::kernel::Kernel;
+use crate::source::Span;
+
+/// Where a program's array work runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Cpu,
+    Gpu,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Schedule {
+    pub plan: Plan,
+    /// What the plan's `Launch` steps run.
+    pub kernels: Vec<Scheduled>,
+    /// What the kernels' `Fail` statements record.
+    pub failures: Vec<FailureSite>,
+    /// The place that each `Origin` stands for.
+    pub origins: Vec<Span>,
+    /// A rough count of the scalar operations in one run.
+    pub work: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scheduled {
+    pub kernel: Kernel,
+    /// Scalar code runs on the CPU under either target.
+    pub runs_on: Target,
+    /// A rough count of the scalar operations in one launch.
+    pub work: f64,
+    /// False for scalar code on the host with no loop.
+    pub is_kernel: bool,
+    pub origin: u32,
+    /// How its loops are laid over the machine, in words.
+    pub description: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct FailureSite {
+    pub fault: Fault,
+    pub span: Span,
+    /// The types of the values that the kernel records.
+    pub reported: Vec<Scalar>,
+}
+
+/// Schedules `roots`: a token, and then the leaves that become the plan's outputs. Without `merge`, each array is a
+/// kernel of its own. It recurses as deeply as the graph is, so it wants a large stack.
+pub fn schedule(_graph: Graph, _roots: &[Id], _target: Target, _merge: bool) -> Schedule {
+    todo!()
+}

@@ -1,0 +1,161 @@
+//! A scheduled program: the steps that the host takes, in order.
+
+use std::sync::Arc;
+
+use crate::bytes::Bytes;
+use crate::cpu;
+use crate::device::{KernelSource, Product};
+use crate::layout::{Action, Template};
+use crate::scalar::Scalar;
+
+/// Holds a buffer of elements, or nothing. A scalar is a buffer of one element.
+///
+/// Several slots may hold one buffer, and it is written only while a single slot does. A buffer is copied between the
+/// host and the accelerator when the other side first needs it. Element 0 of an empty buffer reads as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Slot(pub u32);
+
+/// A number that is not negative: a constant, or the `int` in a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    Fixed(u64),
+    Late(Slot),
+}
+
+/// A slot, with what it takes to make sense of its buffer.
+#[derive(Clone, Debug)]
+pub struct Tensor {
+    pub slot: Slot,
+    pub element: Scalar,
+    pub shape: Vec<Size>,
+}
+
+/// A place in the source, as an index into a list that the compiler keeps.
+pub type Origin = u32;
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// Puts one of the plan's constants in a slot.
+    Constant {
+        to: Slot,
+        constant: usize,
+    },
+    /// Puts one of the run's input leaves in a slot.
+    Input {
+        to: Slot,
+        leaf: usize,
+    },
+    /// Gives a slot a new buffer, which holds anything. It takes memory on the side that first writes it.
+    Allocate {
+        tensor: Tensor,
+        origin: Origin,
+    },
+    /// Makes each first slot hold what the second held before the step.
+    Share(Vec<(Slot, Slot)>),
+    /// Empties a slot, which may be empty already.
+    Free(Slot),
+    /// Makes the slot the only holder of its buffer, by a copy if there is another, and lengthens the buffer to the
+    /// tensor's shape. Lengthening a buffer again and again takes linear time in all.
+    Own {
+        tensor: Tensor,
+        origin: Origin,
+    },
+    Launch {
+        kernel: usize,
+        groups: Size,
+        buffers: Vec<Slot>,
+        scalars: Vec<Slot>,
+    },
+    /// A matrix product into a buffer just allocated. It runs on the accelerator if there is one.
+    Multiply {
+        product: Product,
+        left: Slot,
+        right: Slot,
+        out: Slot,
+        origin: Origin,
+    },
+    /// Writes to a buffer just allocated the `int` positions that sort each row of `keys`, along its last axis.
+    /// The sort is stable, puts NaN last, takes -0 as 0, and orders text by code point. It runs on the host.
+    ArgSort {
+        keys: Tensor,
+        out: Slot,
+        origin: Origin,
+    },
+    If {
+        condition: Slot,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    /// For each count from 0 up to `limit`: puts the count in `counter`, runs `head`, leaves unless `condition` holds,
+    /// and runs `body`.
+    Loop {
+        counter: Slot,
+        limit: Size,
+        head: Vec<Step>,
+        condition: Option<Slot>,
+        body: Vec<Step>,
+    },
+    /// Runs one of the plan's functions on the arguments. The slots of its frame are as before when it returns,
+    /// except for `results`.
+    Call {
+        function: usize,
+        arguments: Vec<Slot>,
+        results: Vec<Slot>,
+        origin: Origin,
+    },
+    /// Carries out one of the plan's actions, if nothing has failed so far.
+    Act {
+        action: usize,
+        leaves: Vec<Tensor>,
+        origin: Origin,
+    },
+    /// Puts in a slot the text that one of the plan's templates gives.
+    Format {
+        to: Slot,
+        template: usize,
+        leaves: Vec<Tensor>,
+    },
+}
+
+/// A function that may call itself. It may read slots outside its frame, and writes none.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// All its own slots, which are empty on entry but for `params`.
+    pub frame: std::ops::Range<u32>,
+    pub params: Vec<Slot>,
+    pub body: Vec<Step>,
+    pub results: Vec<Slot>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub slots: u32,
+    pub steps: Vec<Step>,
+    pub functions: Vec<Function>,
+    pub constants: Vec<Arc<Bytes>>,
+    /// The distinct texts that a run's table starts with. Unless there are none, the first is empty.
+    pub texts: Vec<String>,
+    pub actions: Vec<Action>,
+    pub templates: Vec<Template>,
+    /// The leaves of all outputs, once the steps are done.
+    pub outputs: Vec<Tensor>,
+}
+
+/// What a `Launch` runs.
+pub struct Routine {
+    pub code: Code,
+    /// For each buffer, whether the kernel writes it.
+    pub writes: Vec<bool>,
+    /// False for scalar code on the host with no loop, which is a step and does not count as a launch.
+    pub is_kernel: bool,
+    pub origin: Origin,
+}
+
+pub enum Code {
+    /// `parallel` says whether the work repays waking other cores.
+    Host {
+        program: cpu::Program,
+        parallel: bool,
+    },
+    Accelerator(KernelSource),
+}
