@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Element, Item, ValueError, check_count, element_count};
+use super::{Element, Item, Value, ValueError, check_count, element_count};
 use crate::bytes::Bytes;
 use crate::scalar::{Constant, Scalar};
 
@@ -124,7 +124,7 @@ impl Array {
         let blocks = bytes.par_chunks_mut(BLOCK * to.bytes()).enumerate();
         match blocks.filter_map(|(k, block)| self.convert_block(k * BLOCK, to, block).err()).min() {
             None => Self::from_bytes(to, &self.shape, bytes),
-            Some(index) => Err(ValueError::DoesNotFit { value: self.describe(index), element: to }),
+            Some(index) => Err(ValueError::DoesNotFit { value: super::show::element(self, index), element: to }),
         }
     }
 
@@ -162,13 +162,6 @@ impl Array {
             (self.constant(index), None)
         }
     }
-
-    fn describe(&self, index: usize) -> String {
-        match self.parts(index) {
-            (re, None) => re.to_string(),
-            (re, Some(im)) => format!("{re} + {im}im"),
-        }
-    }
 }
 
 fn fit(number: Constant, to: Scalar) -> Option<Constant> {
@@ -189,7 +182,7 @@ impl PartialEq for Array {
 
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{:?}", self.element, self.shape)
+        write!(f, "{}{:?} {}", self.element, self.shape, Value::from(self.clone()))
     }
 }
 

@@ -1,15 +1,22 @@
 //! Values on the host, as programs take and give them.
 
 mod array;
+mod digits;
 mod element;
+mod format;
 mod group;
+mod json;
+mod show;
 mod text;
 
 pub use array::Array;
+pub(crate) use digits::write_in_full;
 pub use element::{Element, Item};
+pub use format::{FormatCode, FormatError, FormatKind};
 pub use group::{Record, Tuple};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
+pub(crate) use text::Interner;
 pub use text::TextArray;
 
 use crate::bytes::OutOfMemory;

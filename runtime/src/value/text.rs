@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{ValueError, check_count};
+use super::{Value, ValueError, check_count};
 
 /// A rectangular, row-major array of texts. A single text has the empty shape. Cloning shares the elements.
 #[derive(Clone)]
@@ -128,6 +128,6 @@ impl PartialEq for TextArray {
 
 impl fmt::Debug for TextArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "text{:?}", self.shape)
+        write!(f, "text{:?} {}", self.shape, Value::from(self.clone()).quoted())
     }
 }
