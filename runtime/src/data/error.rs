@@ -38,7 +38,7 @@ impl DataError {
 
     /// Names the part of the file that is at fault.
     pub(super) fn in_part(self, part: &str) -> Self {
-        DataError { message: format!("in `{part}`, {}", self.message), ..self }
+        DataError { message: format!("in {}, {}", excerpt(part), self.message), ..self }
     }
 }
 
@@ -78,4 +78,11 @@ impl From<OutOfMemory> for DataError {
     fn from(error: OutOfMemory) -> Self {
         Self::new(error.to_string())
     }
+}
+
+/// A piece of a file, in backticks, cut and cleaned to fit in a message.
+pub(super) fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 40;
+    let shown: String = text.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    format!("`{shown}{}`", if text.chars().nth(LONGEST).is_some() { "…" } else { "" })
 }

@@ -12,6 +12,11 @@ impl Value {
     pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
         write_part(&mut out, self, 0, 0)
     }
+
+    /// Writes one item of the first axis.
+    pub(crate) fn write_json_item(&self, out: &mut impl Write, index: usize) -> io::Result<()> {
+        write_part(out, self, 1, index)
+    }
 }
 
 /// Writes the part of `value` at the row-major position `index` of its first `axis` axes.
