@@ -1,11 +1,42 @@
 //! Kernels as CUDA C++.
+//!
+//! A kernel's parameters are the failure record, the number of the launch's first group, the number after its last,
+//! the buffers and the scalars. `shimmer_runtime::cuda` passes them in that order.
+
+mod expression;
+mod facts;
+mod frame;
+mod library;
+mod statement;
+#[cfg(test)]
+mod tests;
+mod text;
+mod unroll;
 
 use shimmer_runtime::device::KernelSource;
 
+use self::facts::Facts;
+use self::frame::Frame;
+use self::text::Text;
 use crate::kernel::Kernel;
 
-/// Spells a kernel as CUDA C++ that needs no header.
+/// Spells a kernel as CUDA C++ that needs no header. Its function is called `shimmer_` and then `name`, with `_` for
+/// each character that C++ would not take.
 pub fn emit(kernel: &Kernel, name: &str) -> KernelSource {
-    let text = "#error the CUDA emitter is not written yet\n".to_owned();
-    KernelSource { name: name.to_owned(), text, threads_per_block: kernel.lanes, groups_per_block: 1 }
+    let plain = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+    let name: String = "shimmer_".chars().chain(plain).collect();
+    let frame = Frame::of(kernel);
+
+    let mut text = Text::default();
+    library::write(kernel, &mut text);
+    frame.open(&name, &mut text);
+    statement::write(kernel, &Facts::of(kernel), &mut text);
+    text.close();
+
+    KernelSource {
+        name,
+        text: text.finish(),
+        threads_per_block: frame.threads_per_block(),
+        groups_per_block: frame.groups_per_block(),
+    }
 }

@@ -1,0 +1,21 @@
+// The record of the first failure. `runtime/src/cuda/failure.rs` lays out the same two structures.
+
+// In the host's memory, so that the host needs no copy to see that nothing failed.
+struct Report {
+    u32 failed;
+    u32 fault;
+    u64 values[3];
+};
+
+struct Record {
+    u32 claimed;
+    Report* report;
+};
+
+INLINE bool has_failed(const Record* record) { return *static_cast<const volatile u32*>(&record->claimed) != 0; }
+
+// Out of line, to keep the loops that hold checks small.
+__device__ __noinline__ void fail(Record* record, u32 fault, u64 a = 0, u64 b = 0, u64 c = 0) {
+    if (has_failed(record) || atomicExch(&record->claimed, 1) != 0) return;
+    *record->report = {1, fault, {a, b, c}};
+}

@@ -1,0 +1,121 @@
+//! A GPU as the executor sees it.
+
+use std::sync::Arc;
+
+use super::blas::Blas;
+use super::driver::Gpu;
+use super::failure::{Failures, RECORD_BYTES};
+use super::kernels::Kernels;
+use super::pool::Pool;
+use super::queue::Queue;
+use super::transfer::Transfers;
+use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product};
+
+/// One NVIDIA GPU, with a queue of its own.
+pub struct Cuda {
+    name: String,
+    cuda_major: u32,
+    queue: Arc<Queue>,
+    kernels: Kernels,
+    blas: Option<Blas>,
+    transfers: Transfers,
+    failures: Failures,
+    pool: Pool<Arc<Queue>>,
+}
+
+impl Cuda {
+    /// Needs only the driver. NVRTC is opened for the first kernel that is not cached, and cuBLAS for the first product.
+    pub fn open(ordinal: usize) -> Result<Cuda, DeviceError> {
+        let gpu = Gpu::open(ordinal)?;
+        let queue = Queue::new(gpu.context)?;
+        let mut pool = Pool::new(queue.clone());
+        Ok(Cuda {
+            name: format!("cuda:{ordinal} ({})", gpu.name),
+            cuda_major: gpu.cuda_major,
+            kernels: Kernels::new(&queue, &gpu),
+            blas: None,
+            transfers: Transfers::new(&queue),
+            failures: Failures::new(&queue, pool.allocate(RECORD_BYTES)?)?,
+            pool,
+            queue,
+        })
+    }
+
+    /// The driver and cuBLAS allocate too, so a call that they refuse is tried again without the pool's spare blocks.
+    fn with_room<T>(&mut self, work: impl Fn(&mut Self) -> Result<T, DeviceError>) -> Result<T, DeviceError> {
+        match work(self) {
+            Err(DeviceError::Failed(_)) if self.pool.free_spares() => work(self),
+            result => result,
+        }
+    }
+}
+
+impl Accelerator for Cuda {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn load(&mut self, kernels: &[&KernelSource]) -> Result<Vec<KernelHandle>, DeviceError> {
+        self.with_room(|cuda| cuda.kernels.load(kernels))
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<Address, DeviceError> {
+        self.pool.allocate(bytes)
+    }
+
+    fn release(&mut self, block: Address) {
+        self.pool.release(block);
+    }
+
+    fn upload(&mut self, from: &[u8], to: Address) -> Result<(), DeviceError> {
+        self.transfers.upload(from, to)
+    }
+
+    fn download(&mut self, from: Address, to: &mut [u8]) -> Result<(), DeviceError> {
+        self.transfers.download(from, to)
+    }
+
+    fn copy(&mut self, from: Address, to: Address, bytes: usize) -> Result<(), DeviceError> {
+        if bytes == 0 { Ok(()) } else { self.queue.copy(from, to, bytes) }
+    }
+
+    fn launch(
+        &mut self,
+        kernel: KernelHandle,
+        groups: u64,
+        buffers: &[Address],
+        scalars: &[u64],
+    ) -> Result<(), DeviceError> {
+        let most = self.kernels.get(kernel)?.most_groups();
+        let mut first = 0;
+        while first < groups {
+            let end = first + most.min(groups - first);
+            self.with_room(|cuda| {
+                cuda.kernels.get(kernel)?.launch(cuda.failures.record(), first..end, buffers, scalars)
+            })?;
+            first = end;
+        }
+        Ok(())
+    }
+
+    fn multiply(&mut self, product: &Product, left: Address, right: Address, out: Address) -> Result<(), DeviceError> {
+        self.with_room(|cuda| {
+            let blas = match &mut cuda.blas {
+                Some(blas) => blas,
+                absent => absent.insert(Blas::load(&cuda.queue, cuda.cuda_major)?),
+            };
+            blas.multiply(product, left, right, out)
+        })
+    }
+
+    fn finish(&mut self) -> Result<Option<Failure>, DeviceError> {
+        self.failures.take()
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        // Queued work still uses the kernels and the memory that are about to go.
+        let _ = self.queue.wait();
+    }
+}

@@ -1,0 +1,99 @@
+//! What is known of a kernel before it runs, where that allows a cheaper spelling.
+
+use shimmer_runtime::scalar::{Binary, Constant, Unary};
+
+use crate::kernel::{Block, Expr, Kernel, Reg, Stmt, walk};
+
+/// Adding a number this large to any `f32`, or to the exact product of two, gives 0 or a normal number.
+const LARGE: f64 = 1e-20;
+
+/// Whether any statement of the block, at any depth, passes the test.
+pub fn holds(block: &Block, test: impl Fn(&Stmt) -> bool) -> bool {
+    let mut found = false;
+    walk(block, &mut |statement| found = found || test(statement));
+    found
+}
+
+/// A lower bound on a float that is not NaN.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum AtLeast {
+    #[default]
+    Unknown,
+    Zero,
+    Large,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Fact {
+    constant: Option<Constant>,
+    at_least: AtLeast,
+    never_subnormal: bool,
+    variable: bool,
+}
+
+/// One fact for each register.
+pub struct Facts(Vec<Fact>);
+
+impl Facts {
+    pub fn of(kernel: &Kernel) -> Self {
+        let mut facts = Facts(vec![Fact::default(); kernel.registers.len()]);
+        walk(&kernel.body, &mut |statement| match *statement {
+            Stmt::Let(register, expr) => facts.0[register.0 as usize] = facts.infer(kernel, register, expr),
+            Stmt::Var(register, _) => facts.0[register.0 as usize].variable = true,
+            _ => {}
+        });
+        facts
+    }
+
+    /// The number of times that a loop runs, if `count` is a constant.
+    pub fn count(&self, count: Reg) -> Option<u64> {
+        self.about(count).constant.map(|constant| constant.to_int().max(0) as u64)
+    }
+
+    pub fn is_variable(&self, register: Reg) -> bool {
+        self.about(register).variable
+    }
+
+    pub fn is_never_subnormal(&self, register: Reg) -> bool {
+        let fact = self.about(register);
+        fact.never_subnormal || fact.at_least == AtLeast::Large
+    }
+
+    fn about(&self, register: Reg) -> Fact {
+        self.0[register.0 as usize]
+    }
+
+    fn infer(&self, kernel: &Kernel, register: Reg, expr: Expr) -> Fact {
+        let ty = kernel.type_of(register);
+        let bound = |operand| self.about(operand).at_least;
+        let bounded = |at_least| Fact { at_least, ..Fact::default() };
+        match expr {
+            Expr::Constant(constant) => Fact::exactly(constant),
+            Expr::Copy(a) => Fact { variable: false, ..self.about(a) },
+            Expr::Cast(a) => self.about(a).constant.map(|value| Fact::exactly(value.cast(ty))).unwrap_or_default(),
+            _ if !ty.is_float() => Fact::default(),
+            Expr::Unary(Unary::Abs, _) => bounded(AtLeast::Zero),
+            Expr::Binary(Binary::Mul, a, b) if a == b => bounded(AtLeast::Zero),
+            Expr::Binary(Binary::Max, a, b) => bounded(bound(a).max(bound(b))),
+            Expr::Binary(Binary::Add, a, b) => {
+                let (lower, higher) = (bound(a).min(bound(b)), bound(a).max(bound(b)));
+                let at_least = if lower == AtLeast::Unknown { lower } else { higher };
+                let is_large_constant = |x| self.about(x).constant.is_some() && bound(x) == AtLeast::Large;
+                Fact { never_subnormal: is_large_constant(a) || is_large_constant(b), ..bounded(at_least) }
+            }
+            Expr::Select(_, a, b) => bounded(bound(a).min(bound(b))),
+            _ => Fact::default(),
+        }
+    }
+}
+
+impl Fact {
+    fn exactly(constant: Constant) -> Self {
+        let at_least = match constant.to_float() {
+            LARGE.. => AtLeast::Large,
+            0.0.. => AtLeast::Zero,
+            _ => AtLeast::Unknown,
+        };
+        Fact { constant: Some(constant), at_least, ..Fact::default() }
+    }
+}

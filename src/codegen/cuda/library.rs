@@ -1,0 +1,29 @@
+//! The hand-written device code that goes before a kernel.
+
+use super::expression::cast_needs_library;
+use super::facts::holds;
+use super::text::Text;
+use crate::kernel::{Expr, Kernel, Stmt};
+
+/// Writes the parts that the kernel uses, each after those that it builds on.
+pub fn write(kernel: &Kernel, text: &mut Text) {
+    let casts = holds(&kernel.body, |statement| match *statement {
+        Stmt::Let(to, Expr::Cast(from)) => cast_needs_library(kernel.type_of(from), kernel.type_of(to)),
+        _ => false,
+    });
+    let combines = holds(&kernel.body, |statement| matches!(statement, Stmt::Combine(..)));
+    let accumulates = holds(&kernel.body, |statement| matches!(statement, Stmt::Accumulate(..)));
+    let loops = holds(&kernel.body, |statement| matches!(statement, Stmt::While { .. }));
+    let fails = holds(&kernel.body, |statement| matches!(statement, Stmt::Fail { .. }));
+
+    let parts = [
+        (true, include_str!("../../../cuda/types.cuh")),
+        (true, include_str!("../../../cuda/arithmetic.cuh")),
+        (casts, include_str!("../../../cuda/casts.cuh")),
+        (combines || accumulates, include_str!("../../../cuda/monoids.cuh")),
+        (combines || (loops && fails), include_str!("../../../cuda/group.cuh")),
+        (accumulates, include_str!("../../../cuda/atomics.cuh")),
+        (loops || fails, include_str!("../../../cuda/failure.cuh")),
+    ];
+    parts.into_iter().filter(|(used, _)| *used).for_each(|(_, part)| text.line(part));
+}

@@ -1,0 +1,235 @@
+//! Statements in C++.
+
+use shimmer_runtime::scalar::Monoid;
+
+use super::expression::{self, memory_name, register_name as name, type_name};
+use super::facts::{Facts, holds};
+use super::frame::{EXCHANGE_SLOTS, WARP};
+use super::text::Text;
+use super::unroll::{Unroll, Unroller};
+use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt};
+
+/// Writes the kernel's body.
+pub fn write(kernel: &Kernel, facts: &Facts, text: &mut Text) {
+    let has_while = holds(&kernel.body, |statement| matches!(statement, Stmt::While { .. }));
+    if has_while {
+        text.line("bool failed = has_failed(record);");
+    }
+    Writer { kernel, facts, text, across: None, has_while, has_fail: can_fail(&kernel.body) }.block(&kernel.body);
+}
+
+fn can_fail(block: &Block) -> bool {
+    holds(block, |statement| matches!(statement, Stmt::Fail { .. }))
+}
+
+/// Whether one lane can fail in the block while another does not.
+fn can_fail_alone(block: &Block) -> bool {
+    holds(block, |statement| matches!(statement, Stmt::Across { body, .. } if can_fail(body)))
+}
+
+/// The `Combine`s at the start of `statements` that can share a barrier, since none reads another's result.
+fn leading_combines(statements: &[Stmt]) -> Vec<(Reg, Monoid, Reg)> {
+    let mut round: Vec<(Reg, Monoid, Reg)> = Vec::new();
+    for statement in statements.iter().take(EXCHANGE_SLOTS) {
+        match *statement {
+            Stmt::Combine(result, monoid, value) if round.iter().all(|earlier| earlier.0 != value) => {
+                round.push((result, monoid, value));
+            }
+            _ => break,
+        }
+    }
+    round
+}
+
+struct Writer<'a> {
+    kernel: &'a Kernel,
+    facts: &'a Facts,
+    text: &'a mut Text,
+    /// The index of the enclosing `Across`.
+    across: Option<Reg>,
+    has_while: bool,
+    has_fail: bool,
+}
+
+impl Writer<'_> {
+    fn block(&mut self, block: &Block) {
+        let mut rest = &block[..];
+        while let Some(statement) = rest.first() {
+            let round = if self.kernel.lanes > WARP { leading_combines(rest) } else { Vec::new() };
+            if round.is_empty() {
+                self.statement(statement);
+            } else {
+                self.exchange(&round);
+            }
+            rest = &rest[round.len().max(1)..];
+        }
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        match statement {
+            Stmt::Let(register, expr) => {
+                self.define(*register, expression::spell(self.kernel, self.facts, *register, *expr));
+            }
+            Stmt::Var(variable, value) => {
+                self.text.line(format!("{} {} = {};", self.type_of(*variable), name(*variable), name(*value)));
+            }
+            Stmt::Set(variable, value) => self.text.line(format!("{} = {};", name(*variable), name(*value))),
+            Stmt::Load(registers, place) => self.load(registers, place),
+            Stmt::Store(place, values) => self.store(place, values),
+            Stmt::Accumulate(monoid, place, value) => {
+                self.update(place, format!("accumulate<{monoid:?}>(&{}, {});", self.element(place), name(*value)));
+            }
+            Stmt::If { condition, then, otherwise } => {
+                self.text.open(format!("if ({})", name(*condition)));
+                self.block(then);
+                if !otherwise.is_empty() {
+                    self.text.otherwise();
+                    self.block(otherwise);
+                }
+                self.text.close();
+            }
+            Stmt::For { index, count, body } => {
+                self.unroll(statement);
+                self.open_loop(*index, name(*count), self.facts.is_variable(*count));
+                self.block(body);
+                self.text.close();
+            }
+            Stmt::While { head, condition, body } => self.repeat(head, *condition, body),
+            Stmt::Across { index, turn, count, body } => {
+                let unroll = self.unroll(statement);
+                self.share_out(*index, *turn, *count, body, unroll);
+            }
+            Stmt::Combine(result, monoid, value) => {
+                self.define(*result, format!("combine<{monoid:?}, {}>({})", self.kernel.lanes, name(*value)));
+            }
+            Stmt::Barrier => self.text.line("__syncthreads();"),
+            Stmt::Fail { ok, fault, values } => {
+                let values: String = values.iter().map(|&value| format!(", to_bits({})", name(value))).collect();
+                self.text.open(format!("if (__builtin_expect(!{}, 0))", name(*ok)));
+                self.text.line(format!("fail(record, {fault}{values});"));
+                if self.has_while {
+                    self.text.line("failed = true;");
+                }
+                self.text.close();
+            }
+        }
+    }
+
+    fn type_of(&self, register: Reg) -> &'static str {
+        type_name(self.kernel.type_of(register))
+    }
+
+    fn define(&mut self, register: Reg, value: String) {
+        self.text.line(format!("const {} {} = {value};", self.type_of(register), name(register)));
+    }
+
+    /// Whether every lane of a group of several runs the present statement with the same values.
+    fn is_in_step(&self) -> bool {
+        self.across.is_none() && self.kernel.lanes > 1
+    }
+
+    fn element(&self, place: &Place) -> String {
+        let (memory, base) = (memory_name(place.memory), name(place.base));
+        // In 64 bits the product cannot overflow, and the compiler turns it into pointer steps and offsets.
+        match (self.across.map(name), place.stride) {
+            (None, _) | (_, 0) => format!("{memory}[{base}]"),
+            (Some(index), 1) => format!("{memory}[{base} + i64({index})]"),
+            (Some(index), stride) => format!("{memory}[{base} + {stride} * i64({index})]"),
+        }
+    }
+
+    fn load(&mut self, registers: &[Reg], place: &Place) {
+        let element = self.element(place);
+        if let [register] = registers {
+            return self.define(*register, element);
+        }
+        let vector = format!("v{}", registers[0].0);
+        self.text.line(format!("const auto {vector} = load<{}>(&{element});", registers.len()));
+        for (position, register) in registers.iter().enumerate() {
+            self.define(*register, format!("{vector}.at[{position}]"));
+        }
+    }
+
+    fn store(&mut self, place: &Place, values: &[Reg]) {
+        let element = self.element(place);
+        let names: Vec<String> = values.iter().copied().map(name).collect();
+        match &names[..] {
+            [value] => self.update(place, format!("{element} = {value};")),
+            _ => self.update(place, format!("store(&{element}, {});", names.join(", "))),
+        }
+    }
+
+    /// Writes a statement that changes `place`. Outside `Across`, one lane makes a change that all can see.
+    fn update(&mut self, place: &Place, statement: String) {
+        let is_private = matches!(place.memory, Memory::Local(local) if !self.kernel.locals[local as usize].shared);
+        let guard = if self.is_in_step() && !is_private { "if (lane == 0) " } else { "" };
+        self.text.line(format!("{guard}{statement}"));
+    }
+
+    fn unroll(&mut self, statement: &Stmt) -> Unroll {
+        let unroll = Unroller { kernel: self.kernel, facts: self.facts }.decide(statement);
+        match unroll {
+            Unroll::Fully => self.text.line("#pragma unroll"),
+            Unroll::By(factor) => self.text.line(format!("#pragma unroll {factor}")),
+        }
+        unroll
+    }
+
+    /// Opens a loop from 0 up to `count`, which is worked out once if `keep_count` is set.
+    fn open_loop(&mut self, counter: Reg, count: String, keep_count: bool) {
+        let (ty, i, end) = (self.type_of(counter), name(counter), format!("end{}", counter.0));
+        if keep_count {
+            self.text.open(format!("for ({ty} {i} = 0, {end} = {count}; {i} < {end}; ++{i})"));
+        } else {
+            self.text.open(format!("for ({ty} {i} = 0; {i} < {count}; ++{i})"));
+        }
+    }
+
+    fn share_out(&mut self, index: Reg, turn: Reg, count: Reg, body: &Block, unroll: Unroll) {
+        let lanes = u64::from(self.kernel.lanes);
+        let is_ragged = self.facts.count(count).is_some_and(|count| count % lanes != 0);
+        let tests_index = is_ragged && unroll == Unroll::Fully;
+        match self.facts.count(count) {
+            Some(count) if !is_ragged || tests_index => self.open_loop(turn, count.div_ceil(lanes).to_string(), false),
+            // Each lane counts its own turns, so that no test stands between the loads of an unrolled body.
+            _ => self.open_loop(turn, format!("turns_of_lane<{lanes}>(lane, {})", name(count)), true),
+        }
+        self.define(index, format!("{} * {lanes} + lane", name(turn)));
+        if tests_index {
+            self.text.line(format!("if ({} >= {}) continue;", name(index), name(count)));
+        }
+        self.across = Some(index);
+        self.block(body);
+        self.across = None;
+        self.text.close();
+    }
+
+    fn repeat(&mut self, head: &Block, condition: Reg, body: &Block) {
+        // Lanes in step must leave together, or some would wait at a barrier for ever. They can disagree from the
+        // start, since another group may fail between their readings of the record.
+        let must_agree = self.is_in_step() && self.has_fail;
+        let on_each_turn = must_agree && (can_fail_alone(head) || can_fail_alone(body));
+        let vote = format!("failed = any_lane<{}>(failed);", self.kernel.lanes);
+        if must_agree && !on_each_turn {
+            self.text.line(&vote);
+        }
+        self.text.open("while (true)");
+        self.block(head);
+        if on_each_turn {
+            self.text.line(&vote);
+        }
+        self.text.line(format!("if (!{} || failed) break;", name(condition)));
+        self.block(body);
+        self.text.close();
+    }
+
+    fn exchange(&mut self, round: &[(Reg, Monoid, Reg)]) {
+        for (slot, (_, monoid, value)) in round.iter().enumerate() {
+            self.text.line(format!("exchange.post<{monoid:?}>({slot}, {});", name(*value)));
+        }
+        self.text.line("exchange.meet();");
+        for (slot, (result, monoid, _)) in round.iter().enumerate() {
+            self.define(*result, format!("exchange.collect<{monoid:?}, {}>({slot})", self.type_of(*result)));
+        }
+    }
+}

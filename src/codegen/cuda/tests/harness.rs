@@ -1,0 +1,116 @@
+//! Compiles and runs kernels, as far as this machine allows.
+
+use std::io::Write;
+
+use shimmer_runtime::cuda::{Cuda, Nvrtc, is_present};
+use shimmer_runtime::device::{Accelerator, DeviceError, Failure, KernelSource};
+use shimmer_runtime::scalar::{Constant, Scalar};
+
+use crate::codegen::cuda::emit;
+use crate::kernel::Kernel;
+
+pub const INTEGERS: [Scalar; 8] =
+    [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64, Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64];
+
+pub fn ints(ty: Scalar, values: impl IntoIterator<Item = i128>) -> Vec<Constant> {
+    values.into_iter().map(|value| Constant::from_int(ty, value)).collect()
+}
+
+pub fn zeros(ty: Scalar, len: usize) -> Vec<Constant> {
+    vec![Constant { ty, bits: 0 }; len]
+}
+
+pub struct Harness {
+    nvrtc: Option<Nvrtc>,
+    gpu: Option<Cuda>,
+}
+
+/// Goes round the test runner, which hides what a passing test prints.
+fn say_skipped(part: &str, why: &str) {
+    let thread = std::thread::current();
+    writeln!(std::io::stderr(), "{}: skipped {part}: {why}", thread.name().unwrap_or("test")).unwrap();
+}
+
+impl Harness {
+    pub fn new() -> Self {
+        let nvrtc = match Nvrtc::load() {
+            Err(DeviceError::Unavailable { message, .. }) => {
+                say_skipped("all of it", &message);
+                return Harness { nvrtc: None, gpu: None };
+            }
+            loaded => loaded.unwrap(),
+        };
+        let opened = if is_present() { Cuda::open(0).map_err(|why| why.to_string()) } else { Err("no GPU".into()) };
+        Harness { nvrtc: Some(nvrtc), gpu: opened.inspect_err(|why| say_skipped("running", why)).ok() }
+    }
+
+    pub fn ptx(&self, kernel: &Kernel, architecture: u32) -> Option<String> {
+        let nvrtc = self.nvrtc.as_ref().filter(|nvrtc| nvrtc.supports(architecture))?;
+        Some(nvrtc.ptx(&emit(kernel, "test"), architecture).unwrap())
+    }
+
+    /// Compiles for the oldest GPU that NVRTC knows, where the device code takes its other branches.
+    pub fn compile_for_oldest(&self, kernel: &Kernel) {
+        if let Some(nvrtc) = &self.nvrtc {
+            compile(nvrtc, &emit(kernel, "test"), if nvrtc.supports(70) { 70 } else { 75 });
+        }
+    }
+
+    /// Gives what the buffers hold afterwards, if there is a GPU.
+    pub fn run(
+        &mut self,
+        kernel: &Kernel,
+        groups: u64,
+        buffers: &[Vec<Constant>],
+        scalars: &[u64],
+    ) -> Option<Vec<Vec<Constant>>> {
+        let buffers = self.queue(kernel, groups, buffers, scalars)?;
+        assert_eq!(self.failure(), None);
+        Some(buffers)
+    }
+
+    pub fn failure(&mut self) -> Option<Failure> {
+        self.gpu.as_mut()?.finish().unwrap()
+    }
+
+    /// As `run`, but leaves any failure on record.
+    pub fn queue(
+        &mut self,
+        kernel: &Kernel,
+        groups: u64,
+        buffers: &[Vec<Constant>],
+        scalars: &[u64],
+    ) -> Option<Vec<Vec<Constant>>> {
+        let source = emit(kernel, "test");
+        let Some(gpu) = &mut self.gpu else {
+            compile(self.nvrtc.as_ref()?, &source, 90);
+            return None;
+        };
+        let handle = gpu.load(&[&source]).unwrap()[0];
+        let upload = |values: &Vec<Constant>| {
+            let bytes: Vec<u8> =
+                values.iter().flat_map(|x| x.bits.to_le_bytes().into_iter().take(x.ty.bytes())).collect();
+            let block = gpu.allocate(bytes.len()).unwrap();
+            gpu.upload(&bytes, block).unwrap();
+            block
+        };
+        let blocks: Vec<_> = buffers.iter().map(upload).collect();
+        gpu.launch(handle, groups, &blocks, scalars).unwrap();
+
+        let download = |((&block, before), ty): ((_, &Vec<Constant>), Scalar)| {
+            let mut bytes = vec![0; before.len() * ty.bytes()];
+            gpu.download(block, &mut bytes).unwrap();
+            gpu.release(block);
+            let bits = |element: &[u8]| element.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            bytes.chunks(ty.bytes()).map(|element| Constant { ty, bits: bits(element) }).collect()
+        };
+        Some(blocks.iter().zip(buffers).zip(kernel.buffers.iter().map(|buffer| buffer.element)).map(download).collect())
+    }
+}
+
+fn compile(nvrtc: &Nvrtc, source: &KernelSource, architecture: u32) {
+    match nvrtc.cubin(source, architecture) {
+        Ok(cubin) => assert!(cubin.starts_with(b"\x7fELF")),
+        Err(error) => panic!("{error}"),
+    }
+}

@@ -1,0 +1,35 @@
+//! Indented lines of C++.
+
+#[derive(Default)]
+pub struct Text {
+    written: String,
+    depth: usize,
+}
+
+impl Text {
+    pub fn line(&mut self, line: impl AsRef<str>) {
+        self.written.extend(std::iter::repeat_n("    ", self.depth));
+        self.written.push_str(line.as_ref());
+        self.written.push('\n');
+    }
+
+    /// Writes `head {`, and indents what follows.
+    pub fn open(&mut self, head: impl AsRef<str>) {
+        self.line(format!("{} {{", head.as_ref()));
+        self.depth += 1;
+    }
+
+    pub fn otherwise(&mut self) {
+        self.depth -= 1;
+        self.open("} else");
+    }
+
+    pub fn close(&mut self) {
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    pub fn finish(self) -> String {
+        self.written
+    }
+}
