@@ -89,7 +89,7 @@ impl Blas {
         functions.check(queue.enter(|| unsafe { (functions.create)(&mut handle) }), "start")?;
         let blas = Blas { queue: queue.clone(), functions, handle };
         let functions = &blas.functions;
-        // SAFETY: the handle and the stream are live. The default mode keeps `f32` whole, where TF32 would cut it short.
+        // SAFETY: the handle and the stream are live. The default mode never rounds `f32` to TF32.
         queue.enter(|| unsafe {
             functions.check((functions.set_stream)(handle, queue.stream()), "start")?;
             functions.check((functions.set_math)(handle, Math::CUBLAS_DEFAULT_MATH), "start")

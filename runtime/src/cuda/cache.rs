@@ -70,7 +70,7 @@ impl Cache {
     }
 
     pub fn put(&self, key: Key, code: &[u8]) {
-        // Renaming means that other processes see the whole entry or none. The extension lets `trim` clear up after a crash.
+        // Other processes see the whole entry or none. The extension lets `trim` clear up after a crash.
         let write = || -> io::Result<()> {
             let mut file = tempfile::Builder::new().suffix(EXTENSION).tempfile_in(&self.folder)?;
             file.write_all(code)?;

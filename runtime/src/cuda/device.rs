@@ -24,7 +24,7 @@ pub struct Cuda {
 }
 
 impl Cuda {
-    /// Needs only the driver. NVRTC is opened for the first kernel that is not cached, and cuBLAS for the first product.
+    /// Needs only the driver. NVRTC is opened on the first miss in the cache, and cuBLAS for the first product.
     pub fn open(ordinal: usize) -> Result<Cuda, DeviceError> {
         let gpu = Gpu::open(ordinal)?;
         let queue = Queue::new(gpu.context)?;

@@ -11,7 +11,7 @@ fn available<T>(opened: Result<T, DeviceError>) -> Option<T> {
     match opened {
         Err(DeviceError::Unavailable { message, .. }) => {
             let thread = std::thread::current();
-            writeln!(std::io::stderr(), "{}: skipped: {message}", thread.name().unwrap_or("test")).unwrap();
+            let _ = writeln!(std::io::stderr(), "{}: skipped: {message}", thread.name().unwrap_or("test"));
             None
         }
         opened => Some(opened.unwrap()),

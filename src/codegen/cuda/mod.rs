@@ -8,7 +8,7 @@ mod facts;
 mod frame;
 mod library;
 mod statement;
-#[cfg(test)]
+#[cfg(all(test, feature = "cuda"))]
 mod tests;
 mod text;
 mod unroll;

@@ -28,7 +28,7 @@ pub struct Harness {
 /// Goes round the test runner, which hides what a passing test prints.
 fn say_skipped(part: &str, why: &str) {
     let thread = std::thread::current();
-    writeln!(std::io::stderr(), "{}: skipped {part}: {why}", thread.name().unwrap_or("test")).unwrap();
+    let _ = writeln!(std::io::stderr(), "{}: skipped {part}: {why}", thread.name().unwrap_or("test"));
 }
 
 impl Harness {
