@@ -73,6 +73,8 @@ impl Graph {
         Some(match (op, right) {
             (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div | Quot | Pow, Some(1)) => a,
             (Mul | And, Some(0)) => b,
+            (Mul | Div, Some(-1)) => self.unary(Unary::Neg, a),
+            (Mod, Some(-1)) => self.zero(ty),
             (Mod | Rem, Some(1)) => self.zero(ty),
             (Sub, _) if a == b => self.zero(ty),
             (Sub, Some(amount)) => {
@@ -194,6 +196,15 @@ impl Graph {
     pub fn with(&mut self, op: Binary, a: Id, constant: i64) -> Id {
         let constant = self.constant(Constant::from_int(self[a].ty, constant.into()));
         self.binary(op, a, constant)
+    }
+
+    /// Whether two lists of indices are equal.
+    pub fn same_place(&mut self, a: &[Id], b: &[Id]) -> Id {
+        let always = self.bool(true);
+        a.iter().zip(b).fold(always, |so_far, (&a, &b)| {
+            let equal = self.equal(a, b);
+            self.and(so_far, equal)
+        })
     }
 
     /// The number of elements in a shape.

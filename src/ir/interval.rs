@@ -74,7 +74,9 @@ impl Graph {
         Some(match node.op {
             Op::Size(_) | Op::Param(ParamKind::Size, _) => Interval { low: 0, high: MAX_SIZE.into() },
             Op::Param(ParamKind::Index, _) => of(0).positions(),
-            Op::Binding(_) | Op::StopGradient | Op::Check(_) | Op::Index => of(0),
+            Op::Binding(_) | Op::StopGradient | Op::Check(_) => of(0),
+            // An empty array reads as zero.
+            Op::Index => of(0).hull(Interval::point(0)),
             Op::Cast if !self[node.operands[0]].ty.is_float() => of(0),
             Op::Select => of(1).hull(of(2)),
             Op::Pick => (2..node.operands.len()).map(of).fold(of(1), Interval::hull),

@@ -8,6 +8,7 @@
 //! - **Elements are scalars.** Records, tuples and complex numbers are several nodes by the time they get here.
 
 mod algebra;
+mod cost;
 mod fold;
 mod graph;
 mod interval;
@@ -19,6 +20,7 @@ mod rewrite;
 mod structure;
 mod verify;
 
+pub use cost::Costs;
 pub use graph::Graph;
 pub use interval::{Interval, MAX_SIZE};
 pub use node::{Id, IdMap, IdSet, Library, Loop, Node, Op, ParamKind, Recursive, Reducer, Scatter};

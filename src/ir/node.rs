@@ -210,16 +210,7 @@ impl Node {
     }
 
     pub fn as_loop(&self) -> Option<Loop> {
-        let Op::Loop { states } = self.op else { return None };
-        let (states, rest) = self.operands[1..].split_at(states as usize);
-        let (initial, rest) = rest.split_at(states.len());
-        Some(Loop {
-            counter: self.operands[0],
-            states: states.to_vec(),
-            initial: initial.to_vec(),
-            condition: rest[0],
-            next: rest[1..].to_vec(),
-        })
+        matches!(self.op, Op::Loop { .. }).then(|| Loop::from_operands(&self.operands))
     }
 
     pub fn as_recursive(&self) -> Option<Recursive> {
@@ -231,9 +222,18 @@ impl Node {
 }
 
 impl Scatter {
-    pub(super) fn from_operands(combine: Option<Monoid>, binders: usize, operands: &[Id]) -> Self {
+    pub fn from_operands(combine: Option<Monoid>, binders: usize, operands: &[Id]) -> Self {
         let (binders, rest) = operands.split_at(binders);
         let (binders, indices) = (binders.to_vec(), rest[3..].to_vec());
         Scatter { combine, binders, base: rest[0], when: rest[1], value: rest[2], indices }
+    }
+}
+
+impl Loop {
+    pub fn from_operands(operands: &[Id]) -> Self {
+        let (states, rest) = operands[1..].split_at((operands.len() - 2) / 3);
+        let (initial, rest) = rest.split_at(states.len());
+        let (states, initial, next) = (states.to_vec(), initial.to_vec(), rest[1..].to_vec());
+        Loop { counter: operands[0], states, initial, condition: rest[0], next }
     }
 }

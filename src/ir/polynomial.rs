@@ -142,6 +142,28 @@ impl Graph {
         terms.into_iter().fold(zero, |sum, term| self.add(sum, term))
     }
 
+    /// The position of an element in row-major order. Indices that were split from one position are joined again.
+    pub fn address(&mut self, indices: &[Id], shape: &[Id]) -> Polynomial {
+        let position = self.flat_position(indices, shape);
+        let mut address = self.polynomial(position);
+        while let Some(joined) = address.atoms().into_iter().find_map(|atom| self.without_remainder(&address, atom)) {
+            address = joined;
+        }
+        address
+    }
+
+    /// Writes `a % d` as `a - d × (a / d)`, if the polynomial has that quotient and it then cancels.
+    fn without_remainder(&mut self, polynomial: &Polynomial, atom: Id) -> Option<Polynomial> {
+        let (Op::Binary(Binary::Rem), &[dividend, divisor]) = (self[atom].op, &self[atom].operands[..]) else {
+            return None;
+        };
+        let (coefficient, rest) = polynomial.linear_in(atom)?;
+        let quotient = self.binary(Binary::Quot, dividend, divisor);
+        let multiple = self.polynomial(divisor).times(&Polynomial::atom(quotient));
+        let joined = rest.plus(coefficient, &self.polynomial(dividend)).plus(coefficient.wrapping_neg(), &multiple);
+        (!joined.atoms().contains(&quotient)).then_some(joined)
+    }
+
     /// `a - b`, if that is the same on every run.
     pub fn difference(&self, a: Id, b: Id) -> Option<i64> {
         self.value_polynomial(a).plus(-1, &self.value_polynomial(b)).as_constant()

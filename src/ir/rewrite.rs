@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::node::{Operands, ParamName};
-use super::{Graph, Id, Op, ParamKind};
+use super::{Graph, Id, IdMap, Op, ParamKind};
 
 /// What a pass does to each node.
 pub trait Rule {
@@ -12,14 +12,26 @@ pub trait Rule {
         None
     }
 
-    /// The result, given the node rebuilt on its rewritten operands.
-    fn after(&mut self, _graph: &mut Graph, rebuilt: Id) -> Id {
+    /// Whether to leave a node, and all that it needs, as it is.
+    fn keeps(&self, _id: Id) -> bool {
+        false
+    }
+
+    /// The result, given the node as it was and as rebuilt on its rewritten operands.
+    fn after(&mut self, _graph: &mut Graph, _original: Id, rebuilt: Id) -> Id {
         rebuilt
     }
 }
 
 /// The rule that only simplifies, and gives parameters their canonical names.
 impl Rule for () {}
+
+/// The rule that puts each value in the place of its key.
+impl Rule for IdMap<Id> {
+    fn before(&mut self, _graph: &mut Graph, id: Id) -> Option<Id> {
+        self.get(&id).copied()
+    }
+}
 
 /// Rebuilds everything that `roots` need, operands first.
 pub fn rewrite(graph: &mut Graph, roots: &[Id], rule: &mut dyn Rule) -> Vec<Id> {
@@ -97,7 +109,7 @@ impl<'a> Rewriter<'a> {
         while scope != OUTSIDE && !self.scopes[scope].1.iter().any(|&(param, _)| self.graph[id].depends_on(param)) {
             scope = self.scopes[scope].0;
         }
-        if scope == OUTSIDE && self.rule.is_none() {
+        if scope == OUTSIDE && self.rule.as_ref().is_none_or(|rule| rule.keeps(id)) {
             return id;
         }
         if let Some(&(_, value)) = self.scopes[scope].1.iter().find(|(param, _)| *param == id) {
@@ -112,7 +124,7 @@ impl<'a> Rewriter<'a> {
             Some(other) if other != id => self.visit(other, scope),
             _ => {
                 let rebuilt = self.rebuild(id, scope);
-                self.rule.as_mut().map_or(rebuilt, |rule| rule.after(self.graph, rebuilt))
+                self.rule.as_mut().map_or(rebuilt, |rule| rule.after(self.graph, id, rebuilt))
             }
         };
         self.graph.span = outer_span;

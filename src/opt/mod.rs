@@ -1,24 +1,71 @@
 //! Optimization, from IR to IR.
 
-use crate::ir::{Constant, Graph, Id, Program};
+mod arithmetic;
+mod fuse;
+mod loops;
+mod nest;
+mod products;
+mod scatters;
+mod specialize;
+mod unroll;
 
-/// What is known of a run before it starts. A program is optimized and scheduled once for each.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Specialization {
-    /// The value of each `Op::Size`.
-    pub sizes: Vec<u64>,
-    /// For each input, whether the caller gave it.
-    pub given: Vec<bool>,
-    /// The value of each of the [`sizing_leaves`] that was given.
-    pub scalars: Vec<(u32, Constant)>,
+pub use specialize::{Specialization, sizing_leaves};
+
+use crate::ir::{Graph, Id, Program, Rule, rewrite, verify};
+use fuse::Fusion;
+
+/// The optimized graph, and what became of each of [`Program::roots`]. At level 0 no two arrays in memory are fused.
+pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: bool) -> (Graph, Vec<Id>) {
+    let mut unit = Unit { graph: program.graph.clone(), roots: program.roots() };
+    unit.verify("check");
+    unit.apply("specialize", &mut specialize::Specialize(known));
+    // Removing an inner loop's state can leave one of the outer loop's unused.
+    while unit.replace("prune loops", loops::prune) {}
+    unit.apply("gather", &mut scatters::Gather);
+    unit.apply("unroll", &mut unroll::Unroll);
+    if level > 0 {
+        unit.replace("inline views", |graph, roots| fuse::fuse(graph, roots, Fusion::Views));
+    }
+    unit.replace("find products", |graph, roots| products::find(graph, roots, for_gpu));
+    let fusion = match level {
+        0 => Fusion::WithinKernels,
+        // Memory is slower against arithmetic on a GPU, so more is worth computing twice.
+        _ => Fusion::All { spare_work: if for_gpu { 32.0 } else { 12.0 } },
+    };
+    unit.replace("fuse", |graph, roots| fuse::fuse(graph, roots, fusion));
+    if level > 0 {
+        unit.apply("arithmetic", &mut arithmetic::Arithmetic);
+    }
+    // Simplifying can free a loop of a parameter, and only then does it get the name that its siblings have.
+    unit.apply("rename", &mut ());
+    (unit.graph, unit.roots)
 }
 
-/// The numbers of the scalar input leaves that decide a size.
-pub fn sizing_leaves(_program: &Program) -> Vec<u32> {
-    todo!()
+struct Unit {
+    graph: Graph,
+    roots: Vec<Id>,
 }
 
-/// The optimized graph, and what became of each of [`Program::roots`]. At level 0 no two arrays are fused.
-pub fn optimize(_program: &Program, _known: &Specialization, _level: u8, _for_gpu: bool) -> (Graph, Vec<Id>) {
-    todo!()
+impl Unit {
+    fn apply(&mut self, pass: &str, rule: &mut dyn Rule) {
+        self.roots = rewrite(&mut self.graph, &self.roots, rule);
+        self.verify(pass);
+    }
+
+    /// Runs a pass that first looks at the whole program and lists the nodes to replace. Says whether there were any.
+    fn replace(&mut self, pass: &str, find: impl FnOnce(&mut Graph, &[Id]) -> crate::ir::IdMap<Id>) -> bool {
+        let mut replacements = find(&mut self.graph, &self.roots);
+        if !replacements.is_empty() {
+            self.apply(pass, &mut replacements);
+        }
+        !replacements.is_empty()
+    }
+
+    fn verify(&self, pass: &str) {
+        if cfg!(debug_assertions)
+            && let Err(fault) = verify(&self.graph, &self.roots)
+        {
+            panic!("`{pass}` broke the IR: {fault}");
+        }
+    }
 }

@@ -1,0 +1,144 @@
+//! Forward mode: the change in each node, given the change in one variable.
+
+use super::NoRule;
+use super::activity::Activity;
+use super::slopes::{Change, linear_operands, operand_steps, reduction_terms, slope_type};
+use crate::ir::{Graph, Id, IdMap, Loop, Monoid, Op, ParamKind, Reducer, Scalar, Scatter};
+
+pub fn tangent(graph: &mut Graph, y: Id, x: Id, seed: Change) -> Result<Option<Change>, NoRule> {
+    let tangents = IdMap::from_iter([(x, Some(seed))]);
+    Forward { graph, activity: Activity::new(&[x]), tangents, loops: IdMap::default() }.tangent(y)
+}
+
+struct Forward<'a> {
+    graph: &'a mut Graph,
+    activity: Activity,
+    tangents: IdMap<Option<Change>>,
+    /// For each loop, the tangent of each result.
+    loops: IdMap<Vec<Option<Change>>>,
+}
+
+impl Forward<'_> {
+    fn tangent(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
+        if !self.activity.is_active(self.graph, id) {
+            return Ok(None);
+        }
+        if let Some(&tangent) = self.tangents.get(&id) {
+            return Ok(tangent);
+        }
+        let outer_span = self.graph.span;
+        self.graph.span = self.graph[id].span;
+        let tangent = self.derive(id)?;
+        self.graph.span = outer_span;
+        self.tangents.insert(id, tangent);
+        Ok(tangent)
+    }
+
+    fn tangent_or_zero(&mut self, id: Id) -> Result<Change, NoRule> {
+        Ok(self.tangent(id)?.unwrap_or_else(|| {
+            let shape = self.graph.shape(id);
+            Change { value: self.graph.zeros(slope_type(self.graph[id].ty), &shape), masked: true }
+        }))
+    }
+
+    /// The tangent of `operand`, wrapped by the node that wraps it.
+    fn alike(&mut self, operand: Id, wrap: impl FnOnce(&mut Graph, Id) -> Id) -> Result<Option<Change>, NoRule> {
+        Ok(self.tangent(operand)?.map(|change| Change { value: wrap(self.graph, change.value), ..change }))
+    }
+
+    fn derive(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
+        let node = self.graph[id].clone();
+        let (operands, no_rule) = (&node.operands, |what| Err(NoRule { span: node.span, what }));
+        match node.op {
+            Op::Binding(_) => self.tangent(operands[0]),
+            Op::Index => self.alike(operands[0], |graph, array| graph.index(array, &operands[1..])),
+            Op::Build => self.alike(node.body(), |graph, element| graph.build(node.binders(), element)),
+            Op::Grow => self.alike(operands[0], |graph, array| graph.grow(array, operands[1])),
+            Op::Scan(Monoid::Add) => {
+                self.alike(node.body(), |graph, term| graph.scan(Monoid::Add, node.binders(), term))
+            }
+            Op::Scan(_) => no_rule("a running product or extreme"),
+            Op::Select => {
+                let (then, otherwise) = (self.tangent_or_zero(operands[1])?, self.tangent_or_zero(operands[2])?);
+                let value = self.graph.select(operands[0], then.value, otherwise.value);
+                Ok(Some(Change { value, masked: then.masked || otherwise.masked }))
+            }
+            Op::Reduce(Reducer::Fold(monoid)) => {
+                let terms = reduction_terms(self.graph, id, monoid);
+                Ok(self.tangent(terms.term)?.map(|change| {
+                    let term = change.through(self.graph, &terms.steps).value;
+                    Change { value: self.graph.fold(Monoid::Add, &terms.indices, term), ..change }
+                }))
+            }
+            Op::Scatter { combine: None | Some(Monoid::Add), .. } => {
+                let scatter = node.as_scatter().expect("the node is a scatter");
+                let (base, value) = (self.tangent_or_zero(scatter.base)?, self.tangent_or_zero(scatter.value)?);
+                let updated = self.graph.scatter(Scatter { base: base.value, value: value.value, ..scatter });
+                Ok(Some(Change { value: updated, masked: base.masked || value.masked }))
+            }
+            Op::Scatter { .. } => no_rule("an update that multiplies at computed indices"),
+            Op::Get(position) if self.graph[operands[0]].as_loop().is_some() => {
+                Ok(self.loop_tangents(operands[0])?[position as usize])
+            }
+            Op::Get(_) => no_rule("a recursive function"),
+            _ => self.scalar(id),
+        }
+    }
+
+    fn scalar(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
+        let mut total: Option<Change> = None;
+        for position in linear_operands(self.graph, id) {
+            if let Some(change) = self.tangent(self.graph[id].operands[position])? {
+                let (ty, steps) = (self.graph[id].ty, operand_steps(self.graph, id, position)?);
+                let part = change.cast(self.graph, ty).through(self.graph, &steps);
+                total = Some(total.map_or(part, |total| total.plus(self.graph, part)));
+            }
+        }
+        Ok(total)
+    }
+
+    /// Runs the loop again, with a second state for each one that changes.
+    fn loop_tangents(&mut self, source: Id) -> Result<Vec<Option<Change>>, NoRule> {
+        if let Some(tangents) = self.loops.get(&source) {
+            return Ok(tangents.clone());
+        }
+        let mut active: Vec<usize> = Vec::new();
+        let mut repeat = loop {
+            // What was learnt of a body holds for one choice of active states, so each choice gets new parameters.
+            let repeat = Loop::from_operands(&self.graph.open(source));
+            active.iter().for_each(|&position| self.activity.add(repeat.states[position]));
+            let changes = |&position: &usize| {
+                let state = &self.graph[repeat.states[position]];
+                let can_change = matches!(state.op, Op::Param(ParamKind::State, _)) && state.ty != Scalar::Bool;
+                can_change
+                    && [&repeat.initial, &repeat.next]
+                        .iter()
+                        .any(|list| self.activity.is_active(self.graph, list[position]))
+            };
+            let found: Vec<usize> = (0..repeat.states.len()).filter(changes).collect();
+            if found == active {
+                break repeat;
+            }
+            active = found;
+        };
+        let count = repeat.states.len();
+        for &position in &active {
+            let (state, shape) = (repeat.states[position], self.graph.shape(repeat.states[position]));
+            let tangent = self.graph.new_state(slope_type(self.graph[state].ty), &shape);
+            self.tangents.insert(state, Some(Change { value: tangent, masked: true }));
+            repeat.states.push(tangent);
+        }
+        for &position in &active {
+            let (initial, next) =
+                (self.tangent_or_zero(repeat.initial[position])?, self.tangent_or_zero(repeat.next[position])?);
+            repeat.initial.push(initial.value);
+            repeat.next.push(next.value);
+        }
+        let mut tangents = vec![None; count];
+        for (&position, &value) in active.iter().zip(&self.graph.repeat(&repeat)[count..]) {
+            tangents[position] = Some(Change { value, masked: true });
+        }
+        self.loops.insert(source, tangents.clone());
+        Ok(tangents)
+    }
+}

@@ -1,0 +1,206 @@
+//! Reverse mode: how much each node matters to one result.
+//!
+//! A read of an array transposes to a sum into it, which is left as a `Scatter`. Once sizes are known, the optimizer
+//! turns those whose indices it can invert into plain reads and sums.
+
+use std::collections::BTreeMap;
+
+use super::NoRule;
+use super::activity::Activity;
+use super::slopes::{Change, Step, linear_operands, operand_steps, reduction_terms, slope_type};
+use crate::ir::{Binary, Graph, Id, Monoid, Op, Reducer, Scatter};
+
+/// The cotangent of each of `xs`, given that of `y`.
+pub fn cotangents(graph: &mut Graph, y: Id, seed: Change, xs: &[Id]) -> Result<Vec<Option<Change>>, NoRule> {
+    let mut reverse = Reverse { graph, activity: Activity::new(xs), variables: xs, found: vec![None; xs.len()] };
+    let mut pending = Pending::new();
+    reverse.send_whole(&mut pending, y, seed);
+    reverse.sweep(pending, None)?;
+    Ok(reverse.found)
+}
+
+/// A sum, over `binders`, of changes to one element of a node.
+struct Part {
+    binders: Vec<Id>,
+    indices: Vec<Id>,
+    change: Change,
+}
+
+/// Users have higher numbers than their operands, so the last of these has all its parts.
+type Pending = BTreeMap<Id, Vec<Part>>;
+
+struct Reverse<'a> {
+    graph: &'a mut Graph,
+    activity: Activity,
+    variables: &'a [Id],
+    found: Vec<Option<Change>>,
+}
+
+impl Reverse<'_> {
+    /// Passes parts back through every node that depends on `binders`, or through all. Gives what reaches the others.
+    fn sweep(&mut self, mut pending: Pending, binders: Option<&[Id]>) -> Result<Pending, NoRule> {
+        let mut outside = Pending::new();
+        while let Some((id, parts)) = pending.pop_last() {
+            if binders.is_some_and(|binders| !self.graph[id].depends_on_any(binders)) {
+                outside.entry(id).or_default().extend(parts);
+                continue;
+            }
+            self.graph.span = self.graph[id].span;
+            let variable = self.variables.iter().position(|&x| x == id);
+            if variable.is_none() && matches!(self.graph[id].op, Op::Binding(_)) {
+                let operand = self.graph[id].operands[0];
+                pending.entry(operand).or_default().extend(parts);
+                continue;
+            }
+            let change = self.total(id, parts);
+            for (found, _) in self.found.iter_mut().zip(self.variables).filter(|(_, x)| **x == id) {
+                *found = Some(change);
+            }
+            self.transpose(&mut pending, id, change)?;
+        }
+        Ok(outside)
+    }
+
+    fn send(&mut self, pending: &mut Pending, to: Id, binders: &[Id], indices: &[Id], change: Change) {
+        if self.activity.is_active(self.graph, to) {
+            let change = change.cast(self.graph, self.graph[to].ty);
+            pending.entry(to).or_default().push(Part { binders: binders.to_vec(), indices: indices.to_vec(), change });
+        }
+    }
+
+    /// Sends each element of `to` a change that is a function of its indices.
+    fn send_each(&mut self, pending: &mut Pending, to: Id, change: impl FnOnce(&mut Graph, &[Id]) -> Change) {
+        let shape = self.graph.shape(to);
+        let indices = self.graph.new_indices(&shape);
+        let change = change(self.graph, &indices);
+        self.send(pending, to, &indices, &indices, change);
+    }
+
+    fn send_whole(&mut self, pending: &mut Pending, to: Id, change: Change) {
+        self.send_each(pending, to, |graph, indices| change.at(graph, indices));
+    }
+
+    /// Passes a change back through a loop body, and sums over the loop what leaves it.
+    fn send_within(&mut self, pending: &mut Pending, binders: &[Id], body: Id, change: Change) -> Result<(), NoRule> {
+        let mut inner = Pending::new();
+        self.send(&mut inner, body, &[], &[], change);
+        for (id, parts) in self.sweep(inner, Some(binders))? {
+            let summed = |part: Part| Part { binders: [binders, &part.binders].concat(), ..part };
+            pending.entry(id).or_default().extend(parts.into_iter().map(summed));
+        }
+        Ok(())
+    }
+
+    /// The whole cotangent of a node.
+    fn total(&mut self, id: Id, parts: Vec<Part>) -> Change {
+        let graph = &mut *self.graph;
+        let shape = graph.shape(id);
+        let indices = graph.new_indices(&shape);
+        let (mut dense, mut sparse): (Option<Change>, Vec<Part>) = (None, Vec::new());
+        for part in parts {
+            let extents = part.binders.ends_with(&part.indices).then(|| graph.extents(&part.indices));
+            if extents.is_some_and(|extents| graph.same_shape(&extents, &shape)) {
+                let term = graph.substitute(part.change.value, &part.indices, &indices);
+                let value = graph.fold(Monoid::Add, &part.binders[..part.binders.len() - indices.len()], term);
+                let change = Change { value, ..part.change };
+                dense = Some(dense.map_or(change, |dense| dense.plus(graph, change)));
+            } else {
+                sparse.push(part);
+            }
+        }
+        let start = dense.unwrap_or(Change { value: graph.zero(slope_type(graph[id].ty)), masked: true });
+        let mut total = Change { value: graph.build(&indices, start.value), ..start };
+        for Part { binders, indices, change } in sparse {
+            let covers = |(axis, index): (usize, &Id)| {
+                binders.contains(index)
+                    && !indices[..axis].contains(index)
+                    && graph.same_size(graph.extent(*index), shape[axis])
+            };
+            total.masked &= change.masked || !indices.iter().enumerate().all(covers);
+            let (base, when) = (total.value, graph.bool(true));
+            total.value = graph.scatter(Scatter {
+                combine: Some(Monoid::Add),
+                binders,
+                base,
+                when,
+                value: change.value,
+                indices,
+            });
+        }
+        total
+    }
+
+    fn transpose(&mut self, pending: &mut Pending, id: Id, change: Change) -> Result<(), NoRule> {
+        let node = self.graph[id].clone();
+        let (operands, no_rule) = (&node.operands, |what| Err(NoRule { span: node.span, what }));
+        match node.op {
+            Op::Binding(_) | Op::Grow => self.send_whole(pending, operands[0], change),
+            Op::Index => self.send(pending, operands[0], &[], &operands[1..], change),
+            Op::Build | Op::Scan(Monoid::Add) => {
+                let change = if node.op == Op::Build { change } else { self.suffix_sums(change) };
+                let opened = self.graph.open(id);
+                let (binders, body) = opened.split_at(opened.len() - 1);
+                let change = change.at(self.graph, binders);
+                self.send_within(pending, binders, body[0], change)?;
+            }
+            Op::Reduce(Reducer::Fold(monoid)) => {
+                let terms = reduction_terms(self.graph, id, monoid);
+                let change = change.through(self.graph, &terms.steps);
+                self.send_within(pending, &terms.indices, terms.term, change)?;
+            }
+            Op::Select if node.rank > 0 => {
+                let shape = self.graph.shape(id);
+                for (side, taken) in [(1, operands[0]), (2, self.graph.not(operands[0]))] {
+                    self.send_each(pending, operands[side], |graph, indices| {
+                        let confine = |(&index, &size): (&Id, &Id)| graph.binary(Binary::Confine, index, size);
+                        let indices: Vec<Id> = indices.iter().zip(&shape).map(confine).collect();
+                        change.at(graph, &indices).through(graph, &[Step::OnlyIf(taken)])
+                    });
+                }
+            }
+            Op::Scatter { combine: combine @ (None | Some(Monoid::Add)), binders } => {
+                let scatter = Scatter::from_operands(combine, binders as usize, &self.graph.open(id));
+                let put = change.at(self.graph, &scatter.indices).through(self.graph, &[Step::OnlyIf(scatter.when)]);
+                self.send_within(pending, &scatter.binders, scatter.value, put)?;
+                let (base, zero) = (scatter.base, self.graph.zero(slope_type(node.ty)));
+                let kept = match combine {
+                    None => Change {
+                        value: self.graph.scatter(Scatter { base: change.value, value: zero, ..scatter }),
+                        masked: true,
+                    },
+                    _ => change,
+                };
+                self.send_whole(pending, base, kept);
+            }
+            Op::Scan(_) | Op::Scatter { .. } | Op::Get(_) => return no_rule("a sequential step"),
+            _ => self.scalar(pending, id, change)?,
+        }
+        Ok(())
+    }
+
+    fn scalar(&mut self, pending: &mut Pending, id: Id, change: Change) -> Result<(), NoRule> {
+        for position in linear_operands(self.graph, id) {
+            let operand = self.graph[id].operands[position];
+            if self.activity.is_active(self.graph, operand) {
+                let steps = operand_steps(self.graph, id, position)?;
+                let change = change.through(self.graph, &steps);
+                self.send(pending, operand, &[], &[], change);
+            }
+        }
+        Ok(())
+    }
+
+    /// For each element, the sum from it to the end of the last axis.
+    fn suffix_sums(&mut self, change: Change) -> Change {
+        let graph = &mut *self.graph;
+        let shape = graph.shape(change.value);
+        let indices = graph.new_indices(&shape);
+        let (mut mirrored, last) = (indices.clone(), indices.len() - 1);
+        let end = graph.with(Binary::Sub, shape[last], 1);
+        mirrored[last] = graph.sub(end, indices[last]);
+        let term = graph.index(change.value, &mirrored);
+        let sums = graph.scan(Monoid::Add, &indices, term);
+        let sum = graph.index(sums, &mirrored);
+        Change { value: graph.build(&indices, sum), ..change }
+    }
+}
