@@ -35,7 +35,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DataError> {
 /// UTF-16 has a zero in every other byte of digits, punctuation and Latin letters.
 fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
     let start = &bytes[..bytes.len().min(4096)];
-    let is_zero_at = |side: usize| 8 * start.iter().skip(side).step_by(2).filter(|&&b| b == 0).count() > start.len();
+    let is_zero_at =
+        |side: usize| 8 * start.iter().skip(side).step_by(2).filter(|&&b| b == 0).count() > start.len().max(8);
     match (is_zero_at(0), is_zero_at(1)) {
         (true, false) => UTF_16BE,
         (false, true) => UTF_16LE,

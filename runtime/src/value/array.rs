@@ -23,6 +23,7 @@ pub struct Array {
 impl Array {
     /// Copies `items`, which are in row-major order.
     pub fn new<T: Item>(shape: &[usize], items: &[T]) -> Result<Self, ValueError> {
+        check_count(shape, items.len())?;
         Self::from_bytes(T::ELEMENT, shape, Bytes::from_slice(bytemuck::cast_slice::<T, u8>(items))?)
     }
 

@@ -81,6 +81,14 @@ impl<'a> Tally<'a> {
         self.unclear_comma = self.unclear_comma.or(later.unclear_comma);
     }
 
+    /// Whether cells gathered as `gathered` hold what they would as `judged`.
+    pub fn agrees(&self, gathered: Kind, judged: Kind) -> bool {
+        match (gathered, judged) {
+            (Kind::Number(_), Kind::Number(_)) if self.unclear_point.or(self.unclear_comma).is_none() => true,
+            _ => gathered == judged,
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.numbers + self.words == 0
     }
@@ -151,37 +159,68 @@ pub(super) struct Piece<'a> {
     numbers: Vec<f64>,
     texts: Interner,
     codes: Vec<u32>,
+    /// By code, so that a word is examined once.
+    is_word: Vec<bool>,
 }
 
 impl<'a> Piece<'a> {
     pub fn new(kind: Kind) -> Self {
-        Piece { tally: Tally::default(), kind, numbers: Vec::new(), texts: Interner::default(), codes: Vec::new() }
+        Piece {
+            tally: Tally::default(),
+            kind,
+            numbers: Vec::new(),
+            texts: Interner::default(),
+            codes: Vec::new(),
+            is_word: Vec::new(),
+        }
     }
 
     /// What a cell that does not suit the column's kind adds is of no account: the tally will tell.
     #[inline]
     pub fn push(&mut self, cell: Cell<'a>, row: usize) {
-        let reading = Reading::of(cell.raw);
-        self.tally.note(reading, Witness { row, text: cell.raw });
         match self.kind {
-            Kind::Text => self.codes.push(self.texts.code(unguard(&cell.text()))),
-            Kind::Number(decimal_mark) => self.numbers.push(match reading {
-                Reading::Missing | Reading::Word => f64::NAN,
-                Reading::Plain(value) | Reading::Point(value) | Reading::Comma(value) => value,
-                Reading::Either { mark, decimal, .. } if mark == decimal_mark => decimal,
-                Reading::Either { grouped, .. } => grouped,
-            }),
+            Kind::Text => self.push_text(cell, row),
+            Kind::Number(mark) => self.push_number(cell, row, mark),
         }
     }
-}
 
-impl Tally<'_> {
-    /// Whether cells gathered as `gathered` hold what they would as `judged`.
-    pub fn agrees(&self, gathered: Kind, judged: Kind) -> bool {
-        match (gathered, judged) {
-            (Kind::Number(_), Kind::Number(_)) if self.unclear_point.or(self.unclear_comma).is_none() => true,
-            _ => gathered == judged,
+    fn read(&mut self, cell: Cell<'a>, row: usize) -> Reading {
+        let reading = Reading::of(cell.raw);
+        self.tally.note(reading, Witness { row, text: cell.raw });
+        reading
+    }
+
+    fn push_text(&mut self, cell: Cell<'a>, row: usize) {
+        let code = self.texts.code(unguard(&cell.text()));
+        self.codes.push(code);
+        match self.is_word.get(code as usize) {
+            Some(true) => self.tally.words += 1,
+            Some(false) => _ = self.read(cell, row),
+            None => {
+                let reading = self.read(cell, row);
+                self.is_word.push(reading == Reading::Word);
+            }
         }
+    }
+
+    #[inline]
+    fn push_number(&mut self, cell: Cell<'a>, row: usize, decimal_mark: u8) {
+        // Once a column has shown its decimal point, a number in the usual form tells nothing new.
+        if decimal_mark == b'.'
+            && self.tally.point.is_some()
+            && let Ok(value) = cell.raw.parse::<f64>()
+            && value.is_finite()
+        {
+            self.tally.numbers += 1;
+            return self.numbers.push(value);
+        }
+        let value = match self.read(cell, row) {
+            Reading::Missing | Reading::Word => f64::NAN,
+            Reading::Plain(value) | Reading::Point(value) | Reading::Comma(value) => value,
+            Reading::Either { mark, decimal, .. } if mark == decimal_mark => decimal,
+            Reading::Either { grouped, .. } => grouped,
+        };
+        self.numbers.push(value);
     }
 }
 

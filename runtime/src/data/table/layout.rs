@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::number::Reading;
-use super::rows::{Cell, Rows, SPACES, is_blank, next_line, trim};
+use super::rows::{Cell, Rows, SPACES, next_line, trim};
 
 const SAMPLE_ROWS: usize = 400;
 /// With rows this long in all, a few are enough.
@@ -111,7 +111,7 @@ impl<'a> Sample<'a> {
             if reader.read(&mut cells).is_err() {
                 cells.clear();
                 reader.position = next_line(text, start);
-            } else if is_blank(&cells) {
+            } else if cells.iter().all(|cell| cell.raw.is_empty()) {
                 follows_blank = true;
                 continue;
             }

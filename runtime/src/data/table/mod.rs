@@ -73,7 +73,7 @@ impl<'a> Table<'a> {
         table.body = rows.position;
         // NumPy writes the header as a comment.
         match cells[0].raw.strip_prefix('#').filter(|_| !cells[0].is_quoted) {
-            Some("") if layout.delimiter == SPACES && cells.len() > 1 => drop(cells.remove(0)),
+            Some("") if layout.delimiter == SPACES && cells.len() > 1 => _ = cells.remove(0),
             Some("") | None => {}
             Some(name) => cells[0].raw = name,
         }

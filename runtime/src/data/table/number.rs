@@ -26,6 +26,13 @@ impl Reading {
     #[inline]
     pub fn of(cell: &str) -> Self {
         let cell = trim(cell);
+        // Whole numbers of up to 15 digits are exact.
+        let digit = |sum: u64, byte: u8| byte.is_ascii_digit().then(|| 10 * sum + u64::from(byte - b'0'));
+        if (1..=15).contains(&cell.len())
+            && let Some(whole) = cell.bytes().try_fold(0, digit)
+        {
+            return Reading::Plain(whole as f64);
+        }
         match cell.parse::<f64>() {
             Ok(value) if value.is_nan() => Reading::Missing,
             // More likely a code such as `12e456` than a number.

@@ -90,9 +90,27 @@ impl<'a> Rows<'a> {
         byte == self.delimiter || matches!(byte, b'\n' | b'\r') || (byte == b'\t' && self.delimiter == SPACES)
     }
 
+    /// Looks at eight bytes at a time: cells are too short to repay a call to `memchr`.
+    #[inline]
+    fn cell_length(&self, rest: &[u8]) -> usize {
+        const ONES: u64 = u64::MAX / 255;
+        // The lowest bit that this sets is in the first byte under `bound`.
+        let under = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word & (ONES << 7);
+        let mut len = 0;
+        while let Some(&eight) = rest[len..].first_chunk() {
+            let word = u64::from_le_bytes(eight);
+            let suspects = under(word, b'\r' + 1) | under(word ^ (ONES * u64::from(self.delimiter)), 1);
+            len += suspects.trailing_zeros() as usize / 8;
+            if suspects != 0 {
+                break;
+            }
+        }
+        len + rest[len..].iter().position(|&byte| self.ends_cell(byte)).unwrap_or(rest.len() - len)
+    }
+
+    #[inline]
     fn bare(&self, start: usize) -> (Cell<'a>, usize) {
-        let rest = &self.text.as_bytes()[start..];
-        let len = rest.iter().position(|&byte| self.ends_cell(byte)).unwrap_or(rest.len());
+        let len = self.cell_length(&self.text.as_bytes()[start..]);
         (Cell { raw: trim(&self.text[start..start + len]), is_quoted: false }, start + len)
     }
 
@@ -114,7 +132,7 @@ impl<'a> Rows<'a> {
 #[inline]
 pub(super) fn trim(text: &str) -> &str {
     match text.as_bytes() {
-        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
+        [] | [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
         _ => text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')),
     }
 }
