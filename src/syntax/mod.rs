@@ -1,12 +1,45 @@
 //! From text to a syntax tree.
+//!
+//! ```text
+//! bytes → decode → lexer → brackets → layout → parser → tree
+//! ```
+//!
+//! Each stage repairs what it reports, so that one mistake gives one error, and each takes linear time.
+//! `grammar/shimmer.ebnf` describes the same language.
 
+mod brackets;
+mod decode;
+mod floor_division;
+pub mod glyphs;
+mod layout;
+mod lexer;
+mod literals;
+mod lookahead;
+mod names;
+mod parser;
+#[cfg(test)]
+mod tests;
+mod token;
 pub mod tree;
+
+pub use decode::{DecodeError, decode};
+pub use names::normalize;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
 
 /// Reads a whole file. There is a tree whatever the text, and the diagnostics are in source order.
 pub fn parse(file: FileId, text: &str) -> (tree::File, Vec<Diagnostic>) {
-    let span = Span { file, start: 0, end: text.len() as u32 };
-    (tree::File::default(), vec![Diagnostic::error(span, "the parser is not written yet")])
+    if u32::try_from(text.len()).is_err() {
+        let error = Diagnostic::error(Span { file, start: 0, end: 0 }, "a source file must be smaller than 4 GiB");
+        return (tree::File::default(), vec![error]);
+    }
+    let lexed = lexer::lex(file, text);
+    let mut diagnostics = floor_division::warnings(text, &lexed);
+    diagnostics.extend(lexed.diagnostics);
+    let tokens = brackets::balance(text, lexed.tokens, &mut diagnostics);
+    let tokens = layout::lay_out(text, &tokens, &mut diagnostics);
+    let statements = parser::parse(text, &tokens, lexed.docs, &mut diagnostics);
+    diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+    (tree::File { statements, comments: lexed.comments }, diagnostics)
 }

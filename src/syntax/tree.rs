@@ -117,8 +117,7 @@ pub enum StmtKind {
         name: Ident,
         body: Body,
     },
-    /// A value, wherever it stands. `x = 1` is reported, and read as `x := 1`, unless it may be a body's value: the
-    /// last line of a function, of braces, of the file, or the only line of a `∀`.
+    /// A value, wherever it stands. `x = 1` has been refused, unless it gives a function or braces their value.
     Expr(Expr),
     Error,
 }
@@ -499,4 +498,20 @@ pub enum Reducer {
     All,
     /// `∃`
     Any,
+}
+
+impl BinaryOp {
+    pub fn is_bitwise(self) -> bool {
+        matches!(self, Self::BitAnd | Self::BitXor | Self::ShiftLeft | Self::ShiftRight)
+    }
+
+    /// Whether it binds as `×` does.
+    pub fn is_product(self) -> bool {
+        matches!(self, Self::Multiply | Self::Divide | Self::Remainder | Self::Contract | Self::Dot | Self::Intersect)
+    }
+
+    /// Whether it binds as `+` or `×` does.
+    pub fn is_arithmetic(self) -> bool {
+        matches!(self, Self::Add | Self::Subtract | Self::Union) || self.is_product()
+    }
 }
