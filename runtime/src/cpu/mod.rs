@@ -1,26 +1,21 @@
 //! The CPU device: the lane interpreter, and matrix products.
+//!
+//! [`bytecode`] is what the compiler writes. `link` turns each instruction into a step that points at a routine for its
+//! types and for this processor, and `launch` runs the steps for each group. A value that is the same on all lanes lies
+//! in a slot. One that varies lies in scratch memory, its slot holds the address, and a step loops over its lanes.
 
+mod arithmetic;
+pub mod bytecode;
+mod cast;
+mod control;
+mod function;
+mod launch;
+mod link;
+mod machine;
+mod math;
+mod memory;
 mod multiply;
 
+pub use link::Program;
+pub use machine::InstructionSet;
 pub use multiply::multiply;
-
-use crate::device::Failure;
-
-/// A kernel in the form that the lane interpreter runs.
-pub struct Program {}
-
-impl Program {
-    /// Runs `groups` groups: on the current rayon pool if `parallel`, or else on this thread.
-    ///
-    /// # Safety
-    /// `buffers` and `scalars` are those that the kernel declares, and every address that it forms is in bounds.
-    pub unsafe fn launch(
-        &self,
-        _groups: u64,
-        _buffers: &[*mut u8],
-        _scalars: &[u64],
-        _parallel: bool,
-    ) -> Result<(), Failure> {
-        todo!()
-    }
-}

@@ -1,0 +1,149 @@
+//! Runs the groups of a launch, on one thread or on many.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use super::link::{Preset, Program, slot_bits};
+use super::machine::{Operand, Slots, State};
+use crate::device::{FAILURE_VALUES, Failure};
+use crate::scalar::{Constant, Scalar};
+
+/// Threads claim groups in batches, this many for each thread: enough to even out the load, too few to contend.
+const BATCHES_PER_THREAD: u64 = 64;
+/// How often the launching thread looks for the others to finish before it sleeps, which costs more than a short wait.
+const SPINS: usize = 4000;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct CacheLine {
+    _bytes: [u8; 64],
+}
+
+thread_local! {
+    /// The lanes, locals and slots of the last launch on this thread, kept for the next.
+    static SCRATCH: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };
+}
+
+struct Launch<'a> {
+    program: &'a Program,
+    buffers: &'a [*mut u8],
+    scalars: &'a [u64],
+    lowest_failed_group: AtomicU64,
+    failure: Mutex<Option<Failure>>,
+}
+
+// SAFETY: the groups of a launch are independent, so threads may share the addresses of its buffers.
+unsafe impl Sync for Launch<'_> {}
+
+impl Program {
+    /// Runs `groups` groups: on the current rayon pool if `parallel`, or else on this thread. Scalars are given as their
+    /// bits. The failure is the first of the lowest group that fails.
+    ///
+    /// # Safety
+    /// The bytecode is valid. `buffers` and `scalars` are those that it declares, each buffer is aligned for its
+    /// elements, every address that a live lane forms is in bounds, and no group writes what another touches.
+    pub unsafe fn launch(
+        &self,
+        groups: u64,
+        buffers: &[*mut u8],
+        scalars: &[u64],
+        parallel: bool,
+    ) -> Result<(), Failure> {
+        let lowest_failed_group = AtomicU64::new(u64::MAX);
+        let launch = Launch { program: self, buffers, scalars, lowest_failed_group, failure: Mutex::new(None) };
+        let threads = if parallel && groups > 1 { groups.min(rayon::current_num_threads() as u64) } else { 1 };
+        // SAFETY: the caller's promise.
+        unsafe { if threads == 1 { launch.work(std::iter::once(0..groups)) } else { launch.share(groups, threads) } }
+        launch.failure.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), Err)
+    }
+}
+
+impl Launch<'_> {
+    unsafe fn share(&self, groups: u64, threads: u64) {
+        let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
+        let (claimed, working) = (AtomicU64::new(0), AtomicUsize::new(threads as usize));
+        let claim = || {
+            let start = claimed.fetch_add(batch, Ordering::Relaxed);
+            (start < groups).then(|| start..groups.min(start + batch))
+        };
+        let work = || {
+            unsafe { self.work(std::iter::from_fn(claim)) };
+            working.fetch_sub(1, Ordering::Relaxed);
+        };
+        rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| work()));
+            work();
+            (0..SPINS).take_while(|_| working.load(Ordering::Relaxed) > 0).for_each(|_| std::hint::spin_loop());
+        });
+    }
+
+    /// Runs groups, which come in rising order, on this thread.
+    unsafe fn work(&self, batches: impl Iterator<Item = Range<u64>>) {
+        let Program { lanes, scratch_bytes, slot_count, .. } = *self.program;
+        let mut scratch = SCRATCH.take();
+        let slots_at = scratch_bytes.div_ceil(size_of::<CacheLine>());
+        let lines = slots_at + (slot_count * size_of::<u64>()).div_ceil(size_of::<CacheLine>());
+        if scratch.len() < lines {
+            scratch = vec![CacheLine { _bytes: [0; 64] }; lines];
+        }
+        let start = scratch.as_mut_ptr();
+        let slots = Slots(start.wrapping_add(slots_at).cast());
+        unsafe { self.prepare(slots, start.cast()) };
+
+        let lowest_failed_group = &self.lowest_failed_group;
+        for group in batches.flatten().take_while(|&group| group < lowest_failed_group.load(Ordering::Relaxed)) {
+            let mut state = State { lanes, active: lanes, first: 0, group, lowest_failed_group, failure: None };
+            let mut step = self.program.steps.as_ptr();
+            while !step.is_null() {
+                step = unsafe { ((*step).run)(step, slots, &mut state) };
+            }
+            if let Some((check, lane)) = state.failure {
+                unsafe { self.record(group, check, lane, slots) };
+            }
+        }
+        SCRATCH.set(scratch);
+    }
+
+    unsafe fn prepare(&self, slots: Slots, scratch: *mut u8) {
+        for &(slot, preset) in &self.program.presets {
+            let slot = Operand(slot);
+            unsafe {
+                match preset {
+                    Preset::Bits(bits) => slots.set(slot, bits),
+                    Preset::Scalar(number, ty) => {
+                        slots.set(slot, slot_bits(Constant { ty, bits: low_bits(self.scalars[number as usize], ty) }));
+                    }
+                    Preset::Buffer(number) => slots.point(slot, self.buffers[number as usize]),
+                    Preset::Scratch(offset) => slots.point(slot, scratch.wrapping_add(offset)),
+                }
+            }
+        }
+    }
+
+    #[cold]
+    unsafe fn record(&self, group: u64, check: u32, lane: usize, slots: Slots) {
+        let check = &self.program.checks[check as usize];
+        let mut values = [0; FAILURE_VALUES];
+        for (bits, &(operand, ty)) in values.iter_mut().zip(&check.values) {
+            *bits = unsafe {
+                match ty.bytes() {
+                    _ if !operand.varies() => low_bits(slots.get(operand), ty),
+                    1 => (*slots.address::<u8>(operand).add(lane)).into(),
+                    2 => (*slots.address::<u16>(operand).add(lane)).into(),
+                    4 => (*slots.address::<u32>(operand).add(lane)).into(),
+                    _ => *slots.address::<u64>(operand).add(lane),
+                }
+            };
+        }
+        let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
+        if group < self.lowest_failed_group.fetch_min(group, Ordering::Relaxed) {
+            *failure = Some(Failure { fault: check.fault, values });
+        }
+    }
+}
+
+fn low_bits(bits: u64, ty: Scalar) -> u64 {
+    bits & (u64::MAX >> (64 - 8 * ty.bytes()))
+}
