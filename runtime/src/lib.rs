@@ -8,6 +8,7 @@ pub mod cpu;
 pub mod cuda;
 pub mod data;
 pub mod device;
+pub mod execute;
 pub mod layout;
 pub mod plan;
 pub mod scalar;

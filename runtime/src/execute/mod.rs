@@ -1,0 +1,195 @@
+//! The executor of plans.
+//!
+//! A [`Workspace`] outlives runs: it is the host's pool of memory and, if there is one, an accelerator. A [`Run`] binds
+//! a plan and its inputs to a workspace, and can be executed many times.
+
+mod assemble;
+mod error;
+mod memory;
+mod pool;
+mod profile;
+mod sort;
+mod steps;
+mod texts;
+
+use std::sync::Arc;
+
+pub use error::{Cause, RunError, SinkError};
+pub use profile::{Event, Profile, Total, Work};
+pub use steps::MAX_CALL_DEPTH;
+
+use self::memory::{BufferId, Memory};
+use self::pool::Pool;
+use self::texts::Texts;
+use crate::bytes::Bytes;
+use crate::device::{Accelerator, Address, DeviceError, KernelHandle};
+use crate::layout::Layout;
+use crate::plan::{Code, Plan, Routine};
+use crate::value::{Array, TextArray, Value};
+
+/// Where a program's effects go.
+pub trait Sink {
+    fn print(&mut self, line: &str) -> Result<(), SinkError>;
+
+    fn trace(&mut self, line: &str) -> Result<(), SinkError>;
+
+    /// `path` is as the program wrote it.
+    fn save(&mut self, path: &str, value: &Value) -> Result<(), SinkError>;
+}
+
+/// The elements of one input leaf.
+#[derive(Clone, Debug, Default)]
+pub enum Leaf {
+    /// Of an input that the caller left to its default. It is an empty buffer.
+    #[default]
+    Absent,
+    Numbers(Array),
+    Text(TextArray),
+}
+
+/// What one execution did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// Kernels, products and sorts.
+    pub launches: u64,
+    /// The most that buffers held at once, with inputs and constants. A buffer that lies on both sides counts once.
+    pub peak_bytes: usize,
+}
+
+/// The memory and the accelerator that runs use, one run at a time.
+#[derive(Default)]
+pub struct Workspace {
+    pool: Pool,
+    accelerator: Option<Box<dyn Accelerator>>,
+}
+
+impl Workspace {
+    pub fn with_accelerator(accelerator: Box<dyn Accelerator>) -> Self {
+        Workspace { pool: Pool::default(), accelerator: Some(accelerator) }
+    }
+
+    pub fn accelerator_name(&self) -> Option<String> {
+        self.accelerator.as_ref().map(|accelerator| accelerator.name())
+    }
+
+    /// Loads the accelerator's routines in one call, and gives the handle of each routine that has one.
+    pub fn load(&mut self, routines: &[Routine]) -> Result<Vec<Option<KernelHandle>>, DeviceError> {
+        let sources = routines.iter().map(|routine| match &routine.code {
+            Code::Accelerator(source) => Some(source),
+            Code::Host { .. } => None,
+        });
+        let wanted: Vec<_> = sources.clone().flatten().collect();
+        let handles = match &mut self.accelerator {
+            Some(accelerator) if !wanted.is_empty() => accelerator.load(&wanted)?,
+            _ => Vec::new(),
+        };
+        let mut handles = handles.into_iter();
+        Ok(sources.map(|source| source.and_then(|_| handles.next())).collect())
+    }
+}
+
+/// A plan with its inputs. Inputs and constants are never written, and go to the accelerator at most once.
+pub struct Run<'a> {
+    plan: &'a Plan,
+    routines: &'a [Routine],
+    handles: Vec<Option<KernelHandle>>,
+    memory: Memory<'a>,
+    inputs: Vec<BufferId>,
+    constants: Vec<BufferId>,
+    texts: Texts,
+    slots: Vec<Option<BufferId>>,
+    /// What is between slots: the sources of a `Share`, and the arguments, results and callers' frames of calls.
+    held: Vec<Option<BufferId>>,
+    depth: usize,
+    arguments: Arguments,
+    launches: u64,
+    profile: Option<Profile>,
+}
+
+/// Kept from launch to launch, so that a launch allocates nothing.
+#[derive(Default)]
+struct Arguments {
+    scalars: Vec<u64>,
+    host: Vec<*mut u8>,
+    device: Vec<Address>,
+}
+
+impl<'a> Run<'a> {
+    /// `memory_limit` bounds what [`Statistics::peak_bytes`] counts.
+    ///
+    /// # Safety
+    /// The plan gives each routine and product the buffers that it expects, with room for every address that it forms
+    /// on these inputs.
+    pub unsafe fn prepare(
+        plan: &'a Plan,
+        routines: &'a [Routine],
+        inputs: &[Leaf],
+        workspace: &'a mut Workspace,
+        memory_limit: Option<usize>,
+    ) -> Result<Self, RunError> {
+        let handles = workspace.load(routines)?;
+        let mut memory = Memory::new(workspace, memory_limit.unwrap_or(usize::MAX));
+        let mut texts = Texts::new(&plan.texts);
+        let inputs = inputs.iter().map(|leaf| match leaf {
+            Leaf::Absent => memory.adopt(None, 0),
+            Leaf::Numbers(array) => memory.adopt(Some(array.buffer().clone()), array.as_bytes().len()),
+            Leaf::Text(text) => {
+                let codes: Bytes = texts.encode(text)?;
+                let len = codes.len();
+                memory.adopt(Some(Arc::new(codes)), len)
+            }
+        });
+        let inputs = inputs.collect::<Result<_, _>>()?;
+        let constants = plan.constants.iter().map(|bytes| memory.adopt(Some(bytes.clone()), bytes.len()));
+        let constants = constants.collect::<Result<_, _>>()?;
+        texts.keep();
+        Ok(Run {
+            plan,
+            routines,
+            handles,
+            memory,
+            inputs,
+            constants,
+            texts,
+            slots: vec![None; plan.slots as usize],
+            held: Vec::new(),
+            depth: 0,
+            arguments: Arguments::default(),
+            launches: 0,
+            profile: None,
+        })
+    }
+
+    /// Takes every step, and waits for the accelerator. The outputs stay where they were computed.
+    pub fn execute(&mut self, sink: &mut dyn Sink) -> Result<Statistics, RunError> {
+        self.reset();
+        let outcome = self.steps(&self.plan.steps, sink);
+        // What the accelerator has queued came before whatever stopped the host.
+        self.memory.settle().and(outcome)?;
+        Ok(Statistics { launches: self.launches, peak_bytes: self.memory.peak_bytes() })
+    }
+
+    /// Like [`Run::execute`], but waits for each kernel and times it.
+    pub fn profile(&mut self, sink: &mut dyn Sink) -> Result<(Statistics, Profile), RunError> {
+        self.profile = Some(Profile::default());
+        let outcome = self.execute(sink);
+        let profile = self.profile.take().unwrap_or_default();
+        Ok((outcome?, profile))
+    }
+
+    /// The outputs of the last execution, which succeeded. Each layout takes its leaves in turn.
+    pub fn outputs<'l>(&mut self, layouts: impl IntoIterator<Item = &'l Layout>) -> Result<Vec<Value>, RunError> {
+        let mut leaves = self.plan.outputs.as_slice();
+        layouts.into_iter().map(|layout| self.assemble(layout, &mut leaves)).collect()
+    }
+
+    /// Gives back what the last execution held.
+    pub fn reset(&mut self) {
+        for buffer in self.slots.iter_mut().map(Option::take).chain(self.held.drain(..)) {
+            self.memory.release(buffer);
+        }
+        self.memory.forget_peak();
+        self.texts.reset();
+        (self.depth, self.launches) = (0, 0);
+    }
+}

@@ -1,0 +1,290 @@
+//! What each step of a plan does.
+
+use std::time::Instant;
+
+use super::memory::BufferId;
+use super::{Cause, Run, RunError, Sink, Work, sort};
+use crate::cpu;
+use crate::device::Product;
+use crate::layout::{Action, Layout};
+use crate::plan::{Code, Function, Origin, Size, Slot, Step, Tensor};
+use crate::scalar::Scalar;
+
+/// How deep calls of recursive functions may nest.
+pub const MAX_CALL_DEPTH: usize = 100_000;
+/// The stack that one call may need, with the kernels and libraries under it.
+const STACK_RESERVE: usize = 1 << 20;
+const STACK_GROWTH: usize = 32 << 20;
+
+impl Run<'_> {
+    pub(super) fn steps(&mut self, steps: &[Step], sink: &mut dyn Sink) -> Result<(), RunError> {
+        for step in steps {
+            match step {
+                &Step::Constant { to, constant } => self.share(to, self.constants[constant]),
+                &Step::Input { to, leaf } => self.share(to, self.inputs[leaf]),
+                &Step::Allocate { ref tensor, origin } => self.allocate(tensor, origin)?,
+                Step::Share(pairs) => {
+                    let base = self.hold(pairs.iter().map(|&(_, from)| from));
+                    self.put_held(base, pairs.iter().map(|&(to, _)| to));
+                }
+                &Step::Free(slot) => self.put(slot, None),
+                &Step::Own { ref tensor, origin } => self.own(tensor, origin).map_err(|error| error.at(origin))?,
+                &Step::Launch { kernel, groups, ref buffers, ref scalars } => {
+                    self.launch(kernel, groups, buffers, scalars).map_err(|e| e.at(self.routines[kernel].origin))?;
+                }
+                &Step::Multiply { ref product, left, right, out, origin } => {
+                    self.multiply(product, [left, right, out], origin).map_err(|error| error.at(origin))?;
+                }
+                &Step::ArgSort { ref keys, out, origin } => self.sort(keys, out, origin).map_err(|e| e.at(origin))?,
+                Step::If { condition, then, otherwise } => {
+                    let taken = if self.bits(*condition)? != 0 { then } else { otherwise };
+                    self.steps(taken, sink)?;
+                }
+                Step::Loop { counter, limit, head, condition, body } => {
+                    for count in 0..self.size(*limit)? {
+                        self.put_scalar(*counter, count, Scalar::I64)?;
+                        self.steps(head, sink)?;
+                        if let Some(condition) = *condition
+                            && self.bits(condition)? == 0
+                        {
+                            break;
+                        }
+                        self.steps(body, sink)?;
+                    }
+                }
+                &Step::Call { function, ref arguments, ref results, origin } => {
+                    let function = &self.plan.functions[function];
+                    self.call(function, arguments, results, sink).map_err(|error| error.at(origin))?;
+                }
+                &Step::Act { action, ref leaves, origin } => {
+                    self.act(&self.plan.actions[action], leaves, sink).map_err(|error| error.at(origin))?;
+                }
+                &Step::Format { to, template, ref leaves } => {
+                    let text = self.fill(&self.plan.templates[template], leaves)?;
+                    let code = self.texts.code(&text);
+                    self.put_scalar(to, code.into(), Scalar::Text)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn buffer(&self, slot: Slot) -> BufferId {
+        self.slots[slot.0 as usize].unwrap_or_else(|| panic!("the plan reads slot {}, which is empty", slot.0))
+    }
+
+    fn bits(&mut self, slot: Slot) -> Result<u64, RunError> {
+        self.memory.bits(self.buffer(slot))
+    }
+
+    fn size(&mut self, size: Size) -> Result<u64, RunError> {
+        match size {
+            Size::Fixed(size) => Ok(size),
+            Size::Late(slot) => Ok((self.bits(slot)? as i64).max(0) as u64),
+        }
+    }
+
+    pub(super) fn shape(&mut self, tensor: &Tensor) -> Result<Vec<usize>, RunError> {
+        tensor.shape.iter().map(|&size| Ok(usize::try_from(self.size(size)?).unwrap_or(usize::MAX))).collect()
+    }
+
+    fn bytes(&mut self, tensor: &Tensor) -> Result<usize, RunError> {
+        let mut bytes = tensor.element.bytes() as u64;
+        for &size in &tensor.shape {
+            bytes = bytes.saturating_mul(self.size(size)?);
+        }
+        if isize::try_from(bytes).is_ok() {
+            return Ok(bytes as usize);
+        }
+        let shape = tensor.shape.iter().map(|&size| self.size(size)).collect::<Result<_, _>>()?;
+        Err(Cause::TooLarge { shape, element_bytes: tensor.element.bytes() }.into())
+    }
+
+    /// The slot takes over one count of the buffer's holders.
+    fn put(&mut self, slot: Slot, buffer: Option<BufferId>) {
+        let old = std::mem::replace(&mut self.slots[slot.0 as usize], buffer);
+        self.memory.release(old);
+    }
+
+    fn share(&mut self, slot: Slot, buffer: BufferId) {
+        let buffer = self.memory.retain(Some(buffer));
+        self.put(slot, buffer);
+    }
+
+    fn put_scalar(&mut self, slot: Slot, bits: u64, ty: Scalar) -> Result<(), RunError> {
+        self.put(slot, None);
+        self.slots[slot.0 as usize] = Some(self.memory.scalar(bits, ty.bytes())?);
+        Ok(())
+    }
+
+    /// Adds what the slots hold to `held`, and gives the position of the first.
+    fn hold(&mut self, slots: impl Iterator<Item = Slot>) -> usize {
+        let base = self.held.len();
+        self.held.extend(slots.map(|slot| self.memory.retain(self.slots[slot.0 as usize])));
+        base
+    }
+
+    /// Moves the end of `held`, from `base` on, into slots.
+    fn put_held(&mut self, base: usize, slots: impl ExactSizeIterator<Item = Slot>) {
+        assert_eq!(self.held.len() - base, slots.len(), "the plan passes the wrong number of values");
+        for (position, slot) in (base..).zip(slots) {
+            self.put(slot, self.held[position]);
+        }
+        self.held.truncate(base);
+    }
+
+    fn allocate(&mut self, tensor: &Tensor, origin: Origin) -> Result<(), RunError> {
+        let bytes = self.bytes(tensor).map_err(|error| error.at(origin))?;
+        self.put(tensor.slot, None);
+        self.slots[tensor.slot.0 as usize] = Some(self.memory.allocate(bytes, Some(origin))?);
+        Ok(())
+    }
+
+    fn own(&mut self, tensor: &Tensor, origin: Origin) -> Result<(), RunError> {
+        let bytes = self.bytes(tensor)?;
+        if let Some(copy) = self.memory.own(self.buffer(tensor.slot), bytes, origin)? {
+            self.put(tensor.slot, Some(copy));
+        }
+        Ok(())
+    }
+
+    fn launch(&mut self, kernel: usize, groups: Size, buffers: &[Slot], scalars: &[Slot]) -> Result<(), RunError> {
+        let groups = self.size(groups)?;
+        if groups == 0 {
+            return Ok(());
+        }
+        let routine = &self.routines[kernel];
+        assert_eq!(buffers.len(), routine.writes.len(), "the plan gives kernel {kernel} the wrong number of buffers");
+        self.arguments.scalars.clear();
+        for &slot in scalars {
+            let bits = self.bits(slot)?;
+            self.arguments.scalars.push(bits);
+        }
+        let started = match &routine.code {
+            Code::Host { program, parallel } => {
+                self.arguments.host.clear();
+                for (&slot, &is_written) in buffers.iter().zip(&routine.writes) {
+                    let address = self.memory.host_address(self.buffer(slot), is_written)?;
+                    self.arguments.host.push(address);
+                }
+                let started = if routine.is_kernel { self.start_timing()? } else { None };
+                // SAFETY: the promise made to `Run::prepare`.
+                unsafe { program.launch(groups, &self.arguments.host, &self.arguments.scalars, *parallel) }
+                    .map_err(Cause::Failed)?;
+                started
+            }
+            Code::Accelerator(_) => {
+                self.arguments.device.clear();
+                for (&slot, &is_written) in buffers.iter().zip(&routine.writes) {
+                    let address = self.memory.device_address(self.buffer(slot), is_written)?;
+                    self.arguments.device.push(address);
+                }
+                let (handle, started) = (self.handles[kernel].expect("the kernel is loaded"), self.start_timing()?);
+                self.memory.queue()?.launch(handle, groups, &self.arguments.device, &self.arguments.scalars)?;
+                started
+            }
+        };
+        self.launches += u64::from(routine.is_kernel);
+        self.stop_timing(started, Work::Kernel(kernel), routine.origin, buffers)
+    }
+
+    #[inline(never)]
+    fn multiply(&mut self, product: &Product, slots: [Slot; 3], origin: Origin) -> Result<(), RunError> {
+        let [left, right, out] = slots.map(|slot| self.buffer(slot));
+        let started;
+        if self.memory.has_accelerator() {
+            let (left, right) = (self.memory.device_address(left, false)?, self.memory.device_address(right, false)?);
+            let out = self.memory.device_address(out, true)?;
+            started = self.start_timing()?;
+            self.memory.queue()?.multiply(product, left, right, out)?;
+        } else {
+            let (left, right) = (self.memory.host_address(left, false)?, self.memory.host_address(right, false)?);
+            let out = self.memory.host_address(out, true)?;
+            started = self.start_timing()?;
+            // SAFETY: the promise made to `Run::prepare`.
+            unsafe { cpu::multiply(product, left, right, out) };
+        }
+        self.launches += 1;
+        self.stop_timing(started, Work::Product, origin, &slots)
+    }
+
+    #[inline(never)]
+    fn sort(&mut self, keys: &Tensor, out: Slot, origin: Origin) -> Result<(), RunError> {
+        let (bytes, row) = (self.bytes(keys)?, self.shape(keys)?.last().copied().unwrap_or(1));
+        let count = bytes / keys.element.bytes();
+        if count == 0 {
+            return Ok(());
+        }
+        let source = self.memory.on_host(self.buffer(keys.slot))?.clone();
+        assert!(self.memory.len(self.buffer(out)) / size_of::<i64>() >= count, "the plan sorts into too little room");
+        let target = self.memory.host_address(self.buffer(out), true)?;
+        // SAFETY: the buffer is aligned and long enough, and nothing else refers to it.
+        let positions = unsafe { std::slice::from_raw_parts_mut(target.cast(), count) };
+        let started = self.start_timing()?;
+        sort::positions(&source[..bytes], keys.element, row, &self.texts, positions)?;
+        self.launches += 1;
+        self.stop_timing(started, Work::Sort, origin, &[keys.slot, out])
+    }
+
+    #[inline(never)]
+    fn call(
+        &mut self,
+        function: &Function,
+        arguments: &[Slot],
+        results: &[Slot],
+        sink: &mut dyn Sink,
+    ) -> Result<(), RunError> {
+        if self.depth == MAX_CALL_DEPTH {
+            return Err(Cause::TooDeep.into());
+        }
+        let frame = function.frame.start as usize..function.frame.end as usize;
+        let saved = self.held.len();
+        self.held.extend_from_slice(&self.slots[frame.clone()]);
+        let passed = self.hold(arguments.iter().copied());
+        self.slots[frame.clone()].fill(None);
+        self.put_held(passed, function.params.iter().copied());
+
+        self.depth += 1;
+        stacker::maybe_grow(STACK_RESERVE, STACK_GROWTH, || self.steps(&function.body, sink))?;
+        self.depth -= 1;
+
+        let returned = self.hold(function.results.iter().copied());
+        for (position, slot) in (saved..).zip(function.frame.clone()) {
+            self.put(Slot(slot), self.held[position]);
+        }
+        self.put_held(returned, results.iter().copied());
+        self.held.truncate(saved);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn act(&mut self, action: &Action, mut leaves: &[Tensor], sink: &mut dyn Sink) -> Result<(), RunError> {
+        self.memory.settle()?;
+        Ok(match action {
+            Action::Print(template) => sink.print(&self.fill(template, leaves)?),
+            Action::Trace(template) => sink.trace(&self.fill(template, leaves)?),
+            Action::Save(layout) => {
+                let path = self.assemble(&Layout::Leaf, &mut leaves)?;
+                let value = self.assemble(layout, &mut leaves)?;
+                sink.save(path.as_str().expect("the path of a file is one text"), &value)
+            }
+        }?)
+    }
+
+    fn start_timing(&mut self) -> Result<Option<Instant>, RunError> {
+        if self.profile.is_none() {
+            return Ok(None);
+        }
+        self.memory.settle().map(|()| Some(Instant::now()))
+    }
+
+    fn stop_timing(&mut self, start: Option<Instant>, work: Work, at: Origin, slots: &[Slot]) -> Result<(), RunError> {
+        let Some(start) = start else { return Ok(()) };
+        self.memory.settle()?;
+        let bytes = slots.iter().map(|&slot| self.memory.len(self.buffer(slot)) as u64).sum();
+        if let Some(profile) = &mut self.profile {
+            profile.record(work, at, start, bytes);
+        }
+        Ok(())
+    }
+}

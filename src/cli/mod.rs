@@ -1,0 +1,93 @@
+//! The `shimmer` command.
+
+mod arguments;
+mod bench;
+mod check;
+mod compile;
+mod explain;
+mod load;
+mod profile;
+mod run;
+mod terminal;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+
+use self::arguments::{Arguments, Command};
+use self::load::Source;
+use self::terminal::Terminal;
+use crate::driver::{Error, Kind};
+
+const FAULT: u8 = 1;
+const WRONG_CALL: u8 = 2;
+/// What Rust itself gives for a panic.
+const BUG: u8 = 101;
+
+pub fn main() -> ExitCode {
+    exit_on_interrupt();
+    report_panics();
+    let Arguments { command, color, verbose } = Arguments::from_command_line();
+    let terminal = Terminal::new(color, verbose);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| perform(command, &terminal)));
+    ExitCode::from(outcome.map_or(BUG, |done| done.unwrap_or_else(|error| fail(&error, &terminal))))
+}
+
+fn perform(command: Command, terminal: &Terminal) -> Result<u8, Error> {
+    match command {
+        Command::Run { file, program, running } => run::run(Source::File(&file), &program, &running, terminal),
+        Command::Eval { code, program, running } => run::run(Source::Line(&code), &program, &running, terminal),
+        Command::Check { files, program, json } => return check::check(&files, &program, json, terminal),
+        Command::Explain { file, program, json } => explain::explain(&file, &program, json, terminal),
+        Command::Compile { file, program, emission } => compile::compile(&file, &program, &emission, terminal),
+        Command::Bench { file, runs, program, running } => bench::bench(&file, runs, &program, &running, terminal),
+    }
+    .map(|()| 0)
+}
+
+/// Reports an error, and gives the exit status.
+fn fail(error: &Error, terminal: &Terminal) -> u8 {
+    if error.kind() != Kind::Closed {
+        terminal.report(error);
+    }
+    status(error)
+}
+
+fn status(error: &Error) -> u8 {
+    match error.kind() {
+        Kind::Warning | Kind::Closed => 0,
+        Kind::Fault | Kind::Device => FAULT,
+        Kind::Call => WRONG_CALL,
+    }
+}
+
+fn report_panics() {
+    panic::set_hook(Box::new(|panic| {
+        let payload = panic.payload();
+        let message = payload.downcast_ref().copied().or_else(|| payload.downcast_ref().map(String::as_str));
+        let place = panic.location().map_or(String::new(), |place| format!(", at {place}"));
+        let version = env!("CARGO_PKG_VERSION");
+        terminal::note(format_args!("error: this is a bug in Shimmer {version}{place}: {}", message.unwrap_or("?")));
+        terminal::note(format_args!("help: please report it, with the program that caused it"));
+        let backtrace = std::backtrace::Backtrace::capture();
+        if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
+            terminal::note(format_args!("{backtrace}"));
+        }
+    }));
+}
+
+/// Makes Ctrl-C give the status 130 to any caller, and not only to a shell.
+fn exit_on_interrupt() {
+    #[cfg(unix)]
+    {
+        extern "C" fn exit(_: libc::c_int) {
+            // SAFETY: a handler of signals may call `_exit`.
+            unsafe { libc::_exit(130) }
+        }
+        // SAFETY: the handler does nothing else. A caller that ignores the signal is left to do so.
+        unsafe {
+            if libc::signal(libc::SIGINT, exit as extern "C" fn(libc::c_int) as libc::sighandler_t) == libc::SIG_IGN {
+                libc::signal(libc::SIGINT, libc::SIG_IGN);
+            }
+        }
+    }
+}

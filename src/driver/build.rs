@@ -1,0 +1,107 @@
+//! A program optimized, scheduled and emitted for one kind of run, and the cache of those.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use shimmer_runtime::plan::{Code, Routine};
+
+use crate::opt::{self, Specialization};
+use crate::schedule::{self, Schedule, Scheduled, Target};
+use crate::source::Sources;
+use crate::{codegen, ir};
+
+/// The passes recurse as deeply as the program's longest chain of steps. Only the part that they touch takes memory.
+const DEEP_STACK: usize = 256 << 20;
+/// The scalar operations in a launch that repay waking other cores.
+const PARALLEL_WORK: f64 = 1e5;
+/// How many builds a program keeps.
+const MOST_BUILDS: usize = 32;
+
+pub fn on_deep_stack<T>(pass: impl FnOnce() -> T) -> T {
+    stacker::grow(DEEP_STACK, pass)
+}
+
+pub struct Build {
+    pub schedule: Schedule,
+    /// Emitted when first needed, as a schedule may be made only to learn its work.
+    routines: OnceLock<Vec<Routine>>,
+}
+
+impl Build {
+    pub fn new(program: &ir::Program, known: &Specialization, level: u8, target: Target) -> Self {
+        let schedule = on_deep_stack(|| {
+            let (graph, roots) = opt::optimize(program, known, level, target == Target::Gpu);
+            schedule::schedule(graph, &roots, target, level > 0)
+        });
+        Build { schedule, routines: OnceLock::new() }
+    }
+
+    /// One for each of the schedule's kernels.
+    pub fn routines(&self) -> &[Routine] {
+        self.routines.get_or_init(|| on_deep_stack(|| self.schedule.kernels.iter().enumerate().map(emit).collect()))
+    }
+
+    /// `FILE:LINE`.
+    pub fn place(&self, origin: u32, sources: &Sources) -> String {
+        let span = self.schedule.origins[origin as usize];
+        format!("{}:{}", sources.file(span.file).name, sources.position(span).0)
+    }
+}
+
+fn emit((number, scheduled): (usize, &Scheduled)) -> Routine {
+    let &Scheduled { ref kernel, runs_on, work, is_kernel, origin, .. } = scheduled;
+    let code = match runs_on {
+        Target::Cpu => Code::Host { program: codegen::bytecode::emit(kernel), parallel: work >= PARALLEL_WORK },
+        Target::Gpu => Code::Accelerator(codegen::cuda::emit(kernel, &format!("kernel_{number}"))),
+    };
+    Routine { code, writes: kernel.buffers.iter().map(|buffer| buffer.written).collect(), is_kernel, origin }
+}
+
+type Entry = (Specialization, Target, Arc<OnceLock<Arc<Build>>>);
+
+/// The builds of one program, the most recently used last.
+#[derive(Default)]
+pub struct Builds(Mutex<Vec<Entry>>);
+
+impl Builds {
+    /// Threads that want the same build wait for one of them to make it. Others do not wait.
+    pub fn get_or_make(&self, known: &Specialization, target: Target, make: impl FnOnce() -> Build) -> Arc<Build> {
+        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = match entries.iter().position(|entry| entry.1 == target && entry.0 == *known) {
+            Some(position) => entries.remove(position),
+            None => (known.clone(), target, Arc::default()),
+        };
+        if entries.len() == MOST_BUILDS {
+            entries.remove(0);
+        }
+        let cell = entry.2.clone();
+        entries.push(entry);
+        drop(entries);
+        cell.get_or_init(|| Arc::new(make())).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn keeps_the_most_recently_used_builds() {
+        let (builds, made) = (Builds::default(), Cell::new(0));
+        let get = |size: usize, target| {
+            builds.get_or_make(&Specialization { sizes: vec![size as u64], ..Default::default() }, target, || {
+                made.set(made.get() + 1);
+                Build { schedule: Schedule::default(), routines: OnceLock::new() }
+            });
+            made.get()
+        };
+        for size in 1..=MOST_BUILDS {
+            get(0, Target::Cpu);
+            assert_eq!(get(size, Target::Cpu), size + 1);
+        }
+        assert_eq!(get(0, Target::Cpu), MOST_BUILDS + 1);
+        assert_eq!(get(1, Target::Cpu), MOST_BUILDS + 2);
+        assert_eq!(get(1, Target::Gpu), MOST_BUILDS + 3);
+    }
+}

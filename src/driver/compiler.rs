@@ -1,0 +1,137 @@
+//! From source to a checked program.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use shimmer_runtime::data::DataError;
+
+use super::device::Device;
+use super::error::{Error, Kind};
+use super::files::Disk;
+use super::program::Program;
+use crate::check;
+use crate::diagnostic::Diagnostic;
+use crate::source::{Sources, Span};
+use crate::syntax::{self, DecodeError};
+
+/// A style in which source is written. Every style means the same to the compiler.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CompressionLevel {
+    /// With glyphs.
+    #[default]
+    T1,
+    /// With glyphs, and compact.
+    T3,
+    /// In ASCII only.
+    T4,
+}
+
+/// How programs are compiled and run. Fields may be added, so end a literal with `..Default::default()`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShimmerConfig {
+    /// From 0, which fuses nothing, to 3. The default is 2.
+    pub optimization_level: u8,
+    /// Whether a GPU is used for work that repays starting it. Without one the CPU is used. The default is `true`.
+    pub gpu_acceleration: bool,
+    /// The style in which source is formatted. It has no bearing on compilation.
+    pub compression_level: CompressionLevel,
+    /// Whether `real` is `f32`, as after `PRECISION f32`.
+    pub single_precision: bool,
+    /// The seed of the program's random numbers.
+    pub seed: u64,
+    #[doc(hidden)]
+    pub __non_exhaustive: (),
+}
+
+impl Default for ShimmerConfig {
+    fn default() -> Self {
+        ShimmerConfig {
+            optimization_level: 2,
+            gpu_acceleration: true,
+            compression_level: CompressionLevel::default(),
+            single_precision: false,
+            seed: 0,
+            __non_exhaustive: (),
+        }
+    }
+}
+
+/// Turns source into [`Program`]s.
+#[derive(Clone, Debug, Default)]
+pub struct ShimmerCompiler {
+    config: ShimmerConfig,
+}
+
+impl ShimmerCompiler {
+    /// A compiler with the default configuration.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn with_config(config: ShimmerConfig) -> Self {
+        ShimmerCompiler { config }
+    }
+
+    /// Checks a program. The relative paths in it start in the current folder.
+    pub fn compile(&self, source: impl AsRef<str>) -> Result<Program, Error> {
+        self.settings().compile("<source>", source.as_ref().as_bytes())
+    }
+
+    /// Reads and checks a program. The relative paths in it start in its own folder.
+    pub fn compile_file(&self, path: impl AsRef<Path>) -> Result<Program, Error> {
+        self.settings().compile_file(path.as_ref())
+    }
+
+    fn settings(&self) -> Settings {
+        let ShimmerConfig { optimization_level, gpu_acceleration, single_precision, seed, .. } = self.config;
+        Settings {
+            check: check::Options { single_precision, seed, ..Default::default() },
+            level: optimization_level.min(3),
+            device: if gpu_acceleration { Device::Auto } else { Device::Cpu },
+            memory_limit: None,
+        }
+    }
+}
+
+/// All that the library's configuration or the command line decides.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settings {
+    pub check: check::Options,
+    pub level: u8,
+    pub device: Device,
+    pub memory_limit: Option<usize>,
+}
+
+impl Settings {
+    pub fn compile_file(self, path: &Path) -> Result<Program, Error> {
+        let name = path.display().to_string();
+        let unreadable = |error| Error::new(Kind::Call, format!("{name}: {}", DataError::from(error).message));
+        self.compile(&name, &fs::read(path).map_err(unreadable)?)
+    }
+
+    /// Relative paths start in the folder that `name` names.
+    pub fn compile(self, name: &str, bytes: &[u8]) -> Result<Program, Error> {
+        let mut sources = Sources::default();
+        let main = sources.add(name, syntax::decode(bytes).map_err(|error| undecodable(name, bytes, &error))?);
+        let (program, diagnostics) = check::check(&mut sources, main, &self.check, &Disk);
+        let sources = Arc::new(sources);
+        let diagnostics: Vec<Error> = diagnostics.into_iter().map(|each| Error::located(each, &sources)).collect();
+        match program {
+            Some(program) => Ok(Program::new(program, sources, diagnostics, self)),
+            None => Err(Error::all(diagnostics)),
+        }
+    }
+}
+
+/// Shows what can be read of the line, and none of the control characters that a binary file is full of.
+fn undecodable(name: &str, bytes: &[u8], error: &DecodeError) -> Error {
+    let line = bytes.split(|&byte| byte == b'\n').nth(error.line - 1).unwrap_or_default();
+    let line = String::from_utf8_lossy(&line[..line.len().min(100)]).replace(char::is_control, " ");
+    let mut sources = Sources::default();
+    let text = "\n".repeat(error.line - 1) + line.trim_end();
+    let (start, end) = (error.line as u32 - 1, text.len() as u32);
+    let span = Span { file: sources.add(name, text), start, end };
+    Error::located(Diagnostic::error(span, error.to_string()).help(DecodeError::HELP), &Arc::new(sources))
+}

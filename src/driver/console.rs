@@ -1,0 +1,56 @@
+//! Where a running program prints and saves.
+
+use std::io::{self, Write};
+
+use shimmer_runtime::data::{self, DataError};
+use shimmer_runtime::execute::{Sink, SinkError};
+use shimmer_runtime::value::Value;
+
+use super::files::resolve;
+
+/// The process's own streams, and the disk.
+pub struct Console<'a> {
+    /// The name of the program's file, in whose folder relative paths start.
+    pub program: &'a str,
+    /// For when standard output is kept for something else.
+    pub prints_to_stderr: bool,
+}
+
+impl Sink for Console<'_> {
+    fn print(&mut self, line: &str) -> Result<(), SinkError> {
+        if self.prints_to_stderr { self.trace(line) } else { write_line(io::stdout(), line) }
+    }
+
+    fn trace(&mut self, line: &str) -> Result<(), SinkError> {
+        write_line(io::stderr(), line)
+    }
+
+    fn save(&mut self, path: &str, value: &Value) -> Result<(), SinkError> {
+        data::write(&resolve(self.program, path), value).map_err(SinkError::Save)
+    }
+}
+
+/// In one write, so that the lines of several threads do not mix.
+fn write_line(mut stream: impl Write, line: &str) -> Result<(), SinkError> {
+    stream.write_all([line, "\n"].concat().as_bytes()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => SinkError::Closed,
+        _ => SinkError::Print(DataError::from(error).message),
+    })
+}
+
+/// Drops every effect, for runs that only repeat an earlier one.
+pub struct Silence;
+
+impl Sink for Silence {
+    fn print(&mut self, _: &str) -> Result<(), SinkError> {
+        Ok(())
+    }
+
+    fn trace(&mut self, _: &str) -> Result<(), SinkError> {
+        Ok(())
+    }
+
+    fn save(&mut self, _: &str, _: &Value) -> Result<(), SinkError> {
+        Ok(())
+    }
+}

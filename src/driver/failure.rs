@@ -1,0 +1,58 @@
+//! What stopped a run, in the program's own terms.
+
+use std::sync::Arc;
+
+use shimmer_runtime::device::Failure;
+use shimmer_runtime::execute::{Cause, MAX_CALL_DEPTH, RunError, SinkError};
+use shimmer_runtime::value::{Array, Value};
+
+use super::error::{Error, Kind};
+use crate::ir::{Constant, FaultPiece};
+use crate::schedule::{FailureSite, Schedule};
+use crate::source::Sources;
+
+pub fn explain(RunError { cause, origin }: RunError, schedule: &Schedule, sources: &Arc<Sources>) -> Error {
+    let fault = |message: String| Error::new(Kind::Fault, message);
+    let error = match *cause {
+        Cause::Failed(failure) => {
+            let site = &schedule.failures[failure.fault as usize];
+            let message = message(site, &failure, &schedule.plan.texts);
+            return fault(message).with_help(site.fault.help.clone()).at(site.span, sources);
+        }
+        Cause::TooLarge { shape, element_bytes } => {
+            let bytes: f64 = shape.iter().map(|&size| size as f64).product::<f64>() * element_bytes as f64;
+            fault(format!("an array of shape {shape:?} would take {bytes:.1e} bytes, which no memory holds"))
+        }
+        Cause::OutOfMemory { bytes } => fault(format!("there is no room in memory for {bytes} bytes"))
+            .advise("use smaller arrays, or sum over an array in the same line that builds it"),
+        Cause::OverLimit { bytes, held, limit } => {
+            fault(format!("{bytes} bytes, beside {held} in use, would pass the memory limit of {limit}"))
+                .advise("raise `--memory-limit`, or use smaller arrays")
+        }
+        Cause::TooDeep => fault(format!("calls nest more than {MAX_CALL_DEPTH} deep"))
+            .advise("check that the recursion ends, or write it as a loop"),
+        Cause::Device(error) => Error::from_device(error),
+        Cause::Sink(SinkError::Closed) => Error::new(Kind::Closed, "the output was closed"),
+        Cause::Sink(SinkError::Print(why)) => fault(format!("the line cannot be printed: {why}")),
+        Cause::Sink(SinkError::Save(error)) => Error::from_data(error),
+        Cause::Value(error) => fault(error.to_string()),
+    };
+    match origin.and_then(|origin| schedule.origins.get(origin as usize)) {
+        Some(&span) => error.at(span, sources),
+        None => error,
+    }
+}
+
+fn message(site: &FailureSite, failure: &Failure, texts: &[String]) -> String {
+    let pieces = site.fault.message.iter().map(|piece| match *piece {
+        FaultPiece::Text(ref text) => text.clone(),
+        FaultPiece::Reported(position) => {
+            let constant = Constant { ty: site.reported[position], bits: failure.values[position] };
+            match Array::from_constant(constant) {
+                Some(number) => Value::from(number).to_string(),
+                None => texts.get(constant.bits as u32 as usize).cloned().unwrap_or_default(),
+            }
+        }
+    });
+    pieces.collect()
+}

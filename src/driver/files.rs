@@ -1,0 +1,39 @@
+//! The files that a program names, as they lie on the disk.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use shimmer_runtime::data::{self, DataError};
+use shimmer_runtime::value::Value;
+
+use crate::check::Files;
+
+pub struct Disk;
+
+/// What `path` means in the source file named `from`.
+pub fn resolve(from: &str, path: &str) -> PathBuf {
+    Path::new(from).parent().unwrap_or(Path::new("")).join(path)
+}
+
+impl Files for Disk {
+    fn module(&self, from: &str, path: &str) -> Result<(String, Vec<u8>), String> {
+        let path = resolve(from, path);
+        let bytes = fs::read(&path).map_err(|error| DataError::from(error).message)?;
+        Ok((one_name(path).display().to_string(), bytes))
+    }
+
+    fn data(&self, from: &str, path: &str) -> Result<Value, DataError> {
+        data::read(&resolve(from, path))
+    }
+}
+
+/// Modules are told apart by name, so a path that goes out and back in must not make a new one each time round.
+fn one_name(path: PathBuf) -> PathBuf {
+    let plain: PathBuf = path.components().collect();
+    if !plain.components().any(|part| part == std::path::Component::ParentDir) {
+        return plain;
+    }
+    let Ok(full) = plain.canonicalize() else { return plain };
+    let here = std::env::current_dir().and_then(fs::canonicalize).ok();
+    here.and_then(|here| Some(full.strip_prefix(here).ok()?.to_owned())).unwrap_or(full)
+}

@@ -1,0 +1,33 @@
+//! The stages joined up: from source to a checked program, and from that and its inputs to outputs.
+//!
+//! ```text
+//! compiler → program → bind → build → session → runtime
+//! ```
+//!
+//! This is the first layer that touches files, devices and the terminal.
+
+mod bind;
+mod build;
+mod compiler;
+mod console;
+mod convert;
+mod device;
+mod error;
+mod failure;
+mod files;
+mod program;
+mod report;
+mod session;
+mod values;
+
+pub(crate) use bind::{Argument, Binding, STAND_IN_SIZE, Unset};
+pub(crate) use build::Build;
+pub(crate) use compiler::Settings;
+pub use compiler::{CompressionLevel, ShimmerCompiler, ShimmerConfig};
+pub(crate) use console::Silence;
+pub(crate) use device::{Device, to_ptx};
+pub use error::Error;
+pub(crate) use error::Kind;
+pub use program::Program;
+pub(crate) use session::{Request, Session};
+pub use values::{Inputs, Outputs};

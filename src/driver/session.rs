@@ -1,0 +1,139 @@
+//! A program on a device: the choice of that device, and runs there.
+
+use std::sync::Arc;
+
+use shimmer_runtime::device::DeviceError;
+use shimmer_runtime::execute::{Profile, Run, RunError, Sink, Statistics, Workspace};
+
+use super::bind::Binding;
+use super::build::Build;
+use super::device::{Device, has_cuda, open_cuda, repays_gpu};
+use super::error::{Error, Kind};
+use super::failure;
+use super::program::Program;
+use super::values::Outputs;
+use crate::schedule::Target;
+
+/// What the caller means to do, and wants to hear.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// How many times the program will run.
+    pub runs: u32,
+    /// Told when `auto` gives up on a GPU.
+    pub warn: &'a dyn Fn(&Error),
+}
+
+impl Default for Request<'_> {
+    fn default() -> Self {
+        Request { runs: 1, warn: &|_| {} }
+    }
+}
+
+pub struct Session<'p> {
+    program: &'p Program,
+    pub build: Arc<Build>,
+    target: Target,
+    workspace: Workspace,
+}
+
+impl Program {
+    /// Where the program would run. This starts no GPU, and one that was asked for by name need not be there.
+    pub(crate) fn target(&self, binding: &Binding, runs: u32) -> Result<Target, Error> {
+        let work = || self.build(&binding.known, Target::Cpu).schedule.work * f64::from(runs);
+        let wants_gpu = || self.ir.prefers_gpu || repays_gpu(work());
+        match self.settings.device {
+            Device::Auto if self.gpu_fault.get().is_none() && has_cuda() && wants_gpu() => Ok(Target::Gpu),
+            Device::Auto | Device::Cpu | Device::Interp => Ok(Target::Cpu),
+            Device::Cuda(_) => Ok(Target::Gpu),
+            device @ (Device::Metal | Device::Vulkan) => {
+                let error = Error::new(Kind::Device, format!("the `{device}` device is not built yet"));
+                Err(error.advise("use `--device cpu`, or `--device cuda` on an NVIDIA GPU"))
+            }
+        }
+    }
+}
+
+impl<'p> Session<'p> {
+    pub fn open(program: &'p Program, binding: &Binding, request: Request<'_>) -> Result<Self, Error> {
+        if program.target(binding, request.runs)? == Target::Gpu {
+            if let Device::Cuda(ordinal) = program.settings.device {
+                return Self::on_gpu(program, binding, ordinal).map_err(Error::from_device);
+            }
+            // The kernels are loaded here, while a missing compiler can still mean the CPU.
+            let loaded = Self::on_gpu(program, binding, 0)
+                .and_then(|mut session| session.workspace.load(session.build.routines()).map(|_| session));
+            match loaded {
+                Ok(session) => return Ok(session),
+                Err(error) => (request.warn)(program.gpu_fault.get_or_init(|| fell_back(error))),
+            }
+        }
+        let workspace = program.take_idle(Target::Cpu).unwrap_or_default();
+        Ok(Session { program, build: program.build(&binding.known, Target::Cpu), target: Target::Cpu, workspace })
+    }
+
+    fn on_gpu(program: &'p Program, binding: &Binding, ordinal: usize) -> Result<Self, DeviceError> {
+        let workspace = match program.take_idle(Target::Gpu) {
+            Some(workspace) => workspace,
+            None => Workspace::with_accelerator(open_cuda(ordinal)?),
+        };
+        Ok(Session { program, build: program.build(&binding.known, Target::Gpu), target: Target::Gpu, workspace })
+    }
+
+    pub fn device_name(&self) -> String {
+        self.workspace.accelerator_name().unwrap_or_else(|| Device::Interp.to_string())
+    }
+
+    /// `binding` is the one that the session was opened with.
+    pub fn prepare(&mut self, binding: &Binding) -> Result<Prepared<'_>, Error> {
+        let (program, build) = (self.program, &*self.build);
+        let (plan, limit) = (&build.schedule.plan, program.settings.memory_limit);
+        assert!(binding.stand_ins.is_empty(), "a program cannot run on stand-ins");
+        // SAFETY: the plan and the routines come from one schedule, made for the sizes of these inputs.
+        let run = unsafe { Run::prepare(plan, build.routines(), &binding.leaves, &mut self.workspace, limit) };
+        let run = run.map_err(|error| failure::explain(error, &build.schedule, &program.sources))?;
+        Ok(Prepared { program, build, run })
+    }
+
+    /// Leaves the memory and the device to the program's next run.
+    pub fn close(self) {
+        self.program.keep_idle(self.target, self.workspace);
+    }
+}
+
+fn fell_back(error: DeviceError) -> Error {
+    let error = Error::from_device(error);
+    Error::new(Kind::Warning, format!("running on the CPU: {error}")).with_help(error.advice().map(str::to_owned))
+}
+
+/// A program with its inputs, which can run many times.
+pub struct Prepared<'a> {
+    program: &'a Program,
+    build: &'a Build,
+    run: Run<'a>,
+}
+
+impl Prepared<'_> {
+    pub fn execute(&mut self, sink: &mut dyn Sink) -> Result<Statistics, Error> {
+        self.run.execute(sink).map_err(|error| self.explain(error))
+    }
+
+    pub fn profile(&mut self, sink: &mut dyn Sink) -> Result<(Statistics, Profile), Error> {
+        self.run.profile(sink).map_err(|error| self.explain(error))
+    }
+
+    /// Gives back what the last run holds, which the next run otherwise starts by doing.
+    pub fn reset(&mut self) {
+        self.run.reset();
+    }
+
+    /// Those of the last run, which succeeded.
+    pub fn outputs(&mut self) -> Result<Outputs, Error> {
+        let outputs = &self.program.ir.outputs;
+        let values = self.run.outputs(outputs.iter().map(|output| &output.layout)).map_err(|e| self.explain(e))?;
+        Ok(Outputs(outputs.iter().map(|output| output.name.clone()).zip(values).collect()))
+    }
+
+    fn explain(&self, error: RunError) -> Error {
+        failure::explain(error, &self.build.schedule, &self.program.sources)
+    }
+}
