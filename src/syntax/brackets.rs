@@ -4,7 +4,8 @@ use super::lookahead::starts_statement;
 use super::token::{Bracket, Kind, Token, slice};
 use crate::diagnostic::Diagnostic;
 
-/// A missing bracket is supplied, with an `Error` before it. A `Line` is kept only outside brackets or right inside braces.
+/// A missing bracket is supplied, with an `Error` before it. A `Line` is kept only outside brackets, or right inside
+/// braces.
 pub fn balance(text: &str, mut tokens: Vec<Token>, diagnostics: &mut Vec<Diagnostic>) -> Vec<Token> {
     let closed = pair(text, &mut tokens, diagnostics);
     let mut out: Vec<Token> = Vec::with_capacity(tokens.len());
@@ -53,9 +54,9 @@ fn pair(text: &str, tokens: &mut [Token], diagnostics: &mut Vec<Diagnostic>) -> 
     const REACH: usize = 16;
     let mut closed = vec![false; tokens.len()];
     let mut open: Vec<(usize, Bracket)> = Vec::new();
-    for at in 0..tokens.len() {
-        let Token { kind, span } = tokens[at];
-        let shape = match kind {
+    let mut strays = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        let shape = match token.kind {
             Kind::Open(bracket) => {
                 open.push((at, bracket));
                 continue;
@@ -72,18 +73,18 @@ fn pair(text: &str, tokens: &mut [Token], diagnostics: &mut Vec<Diagnostic>) -> 
             open.truncate(depth);
             continue;
         }
-        let written = slice(text, span);
-        match open.pop_if(|(_, bracket)| *bracket != Bracket::Hole) {
-            Some((opener, bracket)) => {
-                let error = Diagnostic::error(span, format!("expected `{}`, found `{written}`", bracket.closer()));
-                diagnostics.push(error.note(tokens[opener].span, "to close this"));
-                closed[opener] = true;
-                tokens[at].kind = Kind::Close(bracket);
-            }
-            None => {
-                diagnostics.push(Diagnostic::error(span, format!("this `{written}` closes nothing")));
-                tokens[at].kind = Kind::Error;
-            }
+        strays.push((at, open.last().copied()));
+    }
+    for (at, innermost) in strays {
+        let (span, written) = (tokens[at].span, slice(text, tokens[at].span));
+        if let Some((opener, bracket)) = innermost.filter(|&(opener, _)| !closed[opener]) {
+            let error = Diagnostic::error(span, format!("expected `{}`, found `{written}`", bracket.closer()));
+            diagnostics.push(error.note(tokens[opener].span, "to close this"));
+            closed[opener] = true;
+            tokens[at].kind = Kind::Close(bracket);
+        } else {
+            diagnostics.push(Diagnostic::error(span, format!("this `{written}` closes nothing")));
+            tokens[at].kind = Kind::Error;
         }
     }
     closed

@@ -19,10 +19,14 @@ pub const MAX_CHAIN: usize = 10_000;
 pub struct Context<'s> {
     text: &'s str,
     tokens: &'s [Token],
+    /// For each token, whether an `Error` comes before the end of its line.
+    reported: Vec<bool>,
     pub docs: FxHashMap<u32, Arc<str>>,
     pub diagnostics: Vec<Diagnostic>,
     /// The statement at hand has an error that leaves its shape in doubt.
     pub broken: bool,
+    /// The statement before it could not be recognised.
+    pub after_wreck: bool,
     pub nesting: usize,
     pub height: Height,
     /// How many integrals are waiting for their differential.
@@ -52,12 +56,21 @@ pub struct Within {
 
 impl<'s> Context<'s> {
     pub fn new(text: &'s str, tokens: &'s [Token], docs: FxHashMap<u32, Arc<str>>) -> Self {
+        let mut reported = vec![false; tokens.len()];
+        for at in (0..tokens.len() - 1).rev() {
+            reported[at] = match tokens[at].kind {
+                Kind::EndOfLine | Kind::Semicolon | Kind::Indent | Kind::Then => false,
+                kind => kind == Kind::Error || reported[at + 1],
+            };
+        }
         Context {
             text,
             tokens,
+            reported,
             docs,
             diagnostics: Vec::new(),
             broken: false,
+            after_wreck: false,
             nesting: 0,
             height: Height::default(),
             integrands: 0,
@@ -130,9 +143,7 @@ impl<'s> Context<'s> {
 
     /// Whether an earlier stage has reported the rest of the statement, from the token `at`.
     pub fn already_reported(&self, at: usize) -> bool {
-        let rest = self.tokens[at..].iter().map(|token| token.kind);
-        rest.take_while(|kind| !matches!(kind, Kind::EndOfLine | Kind::Semicolon | Kind::Indent))
-            .any(|kind| kind == Kind::Error)
+        self.reported[at.min(self.tokens.len() - 1)]
     }
 
     /// Counts one more operator in a row.

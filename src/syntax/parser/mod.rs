@@ -1,6 +1,6 @@
 //! From laid-out tokens to the tree.
 //!
-//! A rule either declines within its first two tokens or succeeds. Where something is missing it reports that, goes on
+//! A rule either declines within its first few tokens or succeeds. Where something is missing it reports that, goes on
 //! as if it were there, and stays silent for the rest of the statement. So nothing is parsed twice.
 
 mod bindings;

@@ -47,8 +47,9 @@ pub fn statement<'s>(statement: &Rule<'s, Stmt>, expr: &Rule<'s, Expr>) -> Rule<
     ]);
     let form = nested(form, |_| StmtKind::Error);
     steps(move |reader| {
-        let outer = std::mem::take(&mut reader.cx().broken);
-        let start = reader.at();
+        let (start, cx) = (reader.at(), reader.cx());
+        let outer = cx.broken;
+        cx.broken = cx.already_reported(start);
         let mut marks: Vec<Mark> = std::iter::from_fn(|| mark(reader)).collect();
         let mut kind = reader.run(&form)?;
         let untouched = reader.at() == start;
@@ -63,7 +64,7 @@ pub fn statement<'s>(statement: &Rule<'s, Stmt>, expr: &Rule<'s, Expr>) -> Rule<
         ) {
             misplaced(cx, &std::mem::take(&mut marks));
         }
-        cx.broken = outer;
+        (cx.broken, cx.after_wreck) = (outer, matches!(kind, StmtKind::Error));
         Some(Stmt { kind, span, marks, doc: cx.docs.remove(&span.start) })
     })
 }
@@ -120,6 +121,8 @@ fn trusted(expr: Expr, sound: bool) -> Expr {
 
 fn stray_else(reader: &mut Reader) -> Option<StmtKind> {
     let error = Diagnostic::error(reader.eat(Kind::Else)?, "this `ELSE` follows no `IF`");
+    // The statement before may have been meant for its `IF`.
+    reader.cx().broken |= reader.cx().after_wreck;
     reader.cx().give_up(error.help("it goes on the line of its `IF`, or lines up with that line"));
     Some(StmtKind::Error)
 }

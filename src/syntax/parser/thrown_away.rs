@@ -12,7 +12,7 @@ use crate::syntax::tree::*;
 /// Functions and braces settle their own statements.
 pub fn settle(cx: &mut Context, statements: &mut [Stmt], last_is_value: bool) {
     let count = statements.len();
-    for (position, Stmt { kind, .. }) in statements.iter_mut().enumerate() {
+    for (position, Stmt { kind, span, .. }) in statements.iter_mut().enumerate() {
         let is_value = last_is_value && position + 1 == count;
         match kind {
             StmtKind::Expr(expr) if !is_value => {
@@ -27,7 +27,7 @@ pub fn settle(cx: &mut Context, statements: &mut [Stmt], last_is_value: bool) {
                     only_chooses &= matches!(body.statements[..], [Stmt { kind: StmtKind::Expr(_), .. }]);
                 }
                 if let Some(otherwise) = otherwise.take_if(|_| only_chooses) {
-                    *kind = StmtKind::Expr(choice(take(branches), otherwise));
+                    *kind = StmtKind::Expr(Expr { span: *span, ..choice(take(branches), otherwise) });
                 }
             }
             StmtKind::For { body, .. } => {
