@@ -10,6 +10,8 @@ mod pool;
 mod profile;
 mod sort;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod texts;
 
 use std::sync::Arc;
