@@ -207,6 +207,21 @@ impl Graph {
         })
     }
 
+    /// How many chunks of a positive size it takes to cover `count`.
+    pub fn divide_up(&mut self, count: Id, size: Id) -> Id {
+        let last = self.with(Binary::Sub, count, 1);
+        let quotient = self.div(last, size);
+        self.with(Binary::Add, quotient, 1)
+    }
+
+    /// Where a chunk of `count` things starts, and how many it has.
+    pub fn chunk(&mut self, count: Id, number: Id, size: Id) -> (Id, Id) {
+        let start = self.mul(number, size);
+        let left = self.sub(count, start);
+        let length = self.binary(Binary::Min, left, size);
+        (start, self.with(Binary::Max, length, 0))
+    }
+
     /// The number of elements in a shape.
     pub fn product(&mut self, sizes: &[Id]) -> Id {
         let one = self.int(1);

@@ -68,7 +68,8 @@ impl Graph {
         [new, rest].concat()
     }
 
-    fn level(&self, id: Id) -> u32 {
+    /// How deeply the node stands in loops with canonical names.
+    pub fn level(&self, id: Id) -> u32 {
         let level = |&param: &Id| match self[param].op {
             Op::Param(_, ParamName::Canonical { level, .. }) => level,
             _ => 0,

@@ -7,6 +7,8 @@
 //! variables and private arrays that an `Across` has written, which only `Combine` or a later `Across` reads.
 //! Every address is in bounds on every lane that runs its statement; emitters check nothing.
 
+mod prune;
+
 use shimmer_runtime::scalar::{Binary, Constant, Monoid, Scalar, Unary};
 
 /// A register. One statement defines it, and it is in scope until the end of that statement's block.
@@ -94,7 +96,7 @@ pub enum Stmt {
     /// once for the group. Lanes that write one element write the same value.
     Store(Place, Vec<Reg>),
     /// Combines a value into an element of a buffer or a shared array, and loses no lane's update.
-    /// On the CPU no two groups of a launch accumulate into one element.
+    /// Outside `Across` it is done once for the group. On the CPU no two groups of a launch accumulate into one element.
     Accumulate(Monoid, Place, Reg),
     If {
         condition: Reg,

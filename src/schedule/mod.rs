@@ -1,4 +1,19 @@
 //! From IR to kernels and a plan.
+//!
+//! `host` walks the nodes that stand outside every parallel loop, in the order that `agenda` gives. `reshape` first
+//! rewrites those that would not fill the machine, `mapping` lays each over groups and lanes, and `lower` writes the
+//! kernel. What cannot be a kernel becomes a loop on the host, around smaller ones.
+
+mod agenda;
+mod host;
+mod lifetimes;
+mod lower;
+mod machine;
+mod mapping;
+mod reshape;
+mod scoped;
+mod serialize;
+mod survey;
 
 use shimmer_runtime::plan::Plan;
 
@@ -50,6 +65,8 @@ pub struct FailureSite {
 
 /// Schedules `roots`: a token, and then the leaves that become the plan's outputs. Without `merge`, each array is a
 /// kernel of its own. It recurses as deeply as the graph is, so it wants a large stack.
-pub fn schedule(_graph: Graph, _roots: &[Id], _target: Target, _merge: bool) -> Schedule {
-    todo!()
+pub fn schedule(graph: Graph, roots: &[Id], target: Target, merge: bool) -> Schedule {
+    let mut schedule = host::schedule(graph, roots, target, merge);
+    lifetimes::free_when_dead(&mut schedule.plan);
+    schedule
 }

@@ -1,0 +1,148 @@
+//! Launches: has a kernel written, gives it memory, and falls back on a host loop where no kernel will do.
+
+use shimmer_runtime::plan::{Size, Slot, Step};
+
+use super::Host;
+use crate::ir::{Id, IdMap, Loop, Op};
+use crate::kernel::{Stmt, walk};
+use crate::schedule::lower::{Launch, Lowering, Passed, Unfit, group_count};
+use crate::schedule::machine::Machine;
+use crate::schedule::mapping::Mapping;
+use crate::schedule::serialize::serialize;
+use crate::schedule::survey::Survey;
+use crate::schedule::{Scheduled, Target};
+
+/// A kernel that is written, but not yet a step.
+struct Written {
+    launch: Launch,
+    runs_on: Target,
+    mapping: Mapping,
+}
+
+impl Host {
+    pub(super) fn mapping(&mut self, id: Id) -> Mapping {
+        let Host { graph, costs, machine, mappings, .. } = self;
+        let choose = || {
+            let survey = Survey::of(graph, costs, id);
+            Mapping::choose(graph, machine, id, &survey)
+        };
+        mappings.entry(id).or_insert_with(choose).clone()
+    }
+
+    fn write(
+        &mut self,
+        runs_on: Target,
+        mapping: Mapping,
+        write: impl FnOnce(Lowering) -> Result<Launch, Unfit>,
+    ) -> Option<Written> {
+        let (slots, on_accelerator) = (&self.slots, &self.on_accelerator);
+        let passed = |id: Id| {
+            let in_buffer = runs_on == Target::Gpu && on_accelerator.get(&id) == Some(&true);
+            slots.contains(id).then_some(if in_buffer { Passed::InBuffer } else { Passed::ByValue })
+        };
+        let lowering =
+            Lowering::new(&mut self.graph, Machine::of(runs_on), mapping.clone(), &passed, &mut self.schedule.failures);
+        write(lowering).ok().map(|launch| Written { launch, runs_on, mapping })
+    }
+
+    /// Adds the step. `results` has a slot for each buffer that the kernel writes.
+    fn launch(&mut self, written: Written, nodes: &[Id], groups: Size, results: &[(Id, Slot)]) {
+        let Written { launch: Launch { kernel, buffers, scalars }, runs_on, mapping } = written;
+        let result_slots: IdMap<Slot> = results.iter().copied().collect();
+        let buffers =
+            buffers.into_iter().map(|id| result_slots.get(&id).copied().unwrap_or_else(|| self.slot(id))).collect();
+        let scalars = scalars.into_iter().map(|id| self.slot(id)).collect();
+        let work: Vec<f64> = nodes.iter().map(|&id| self.costs.work(&self.graph, id)).collect();
+        let costliest =
+            (0..nodes.len()).max_by(|&a, &b| work[a].total_cmp(&work[b])).map_or(nodes[0], |position| nodes[position]);
+        let (origin, work, mut is_kernel) = (self.origin(costliest), work.iter().sum(), runs_on == Target::Gpu);
+        walk(&kernel.body, &mut |statement| {
+            is_kernel |= matches!(statement, Stmt::For { .. } | Stmt::While { .. } | Stmt::Across { .. })
+        });
+        self.schedule.work += self.repeats * work;
+        self.steps.push(Step::Launch { kernel: self.schedule.kernels.len(), groups, buffers, scalars });
+        self.schedule.kernels.push(Scheduled {
+            kernel,
+            runs_on,
+            work,
+            is_kernel,
+            origin,
+            description: mapping.describe(),
+        });
+    }
+
+    fn record(&mut self, results: &[(Id, Slot)]) {
+        results.iter().for_each(|&(id, slot)| self.slots.insert(id, slot));
+    }
+
+    fn as_host_loop(&mut self, id: Id) {
+        let serial = serialize(&mut self.graph, id);
+        let serial = self.compute(&[serial])[0];
+        let slot = self.slot(serial);
+        self.slots.insert(id, slot);
+    }
+
+    /// Scalar code, with any reductions that one group can do.
+    pub(super) fn scalars(&mut self, nodes: &[Id], stored: &[Id]) {
+        let reductions: Vec<Id> =
+            nodes.iter().copied().filter(|&id| matches!(self.graph[id].op, Op::Reduce(_))).collect();
+        let mappings = reductions.iter().map(|&id| self.mapping(id));
+        let mapping = mappings.max_by_key(|mapping| mapping.lanes).unwrap_or_else(Mapping::serial);
+        let runs_on = if self.is_on_accelerator(nodes[0]) { Target::Gpu } else { Target::Cpu };
+        // A later block may want a reduction too, and must not have to repeat it.
+        let stored: Vec<Id> =
+            nodes.iter().copied().filter(|id| stored.contains(id) || reductions.contains(id)).collect();
+        match (self.write(runs_on, mapping, |lowering| lowering.scalars(nodes, &stored)), nodes) {
+            (Some(written), _) => {
+                let results: Vec<(Id, Slot)> = stored.iter().map(|&id| (id, self.allocate(id))).collect();
+                self.launch(written, nodes, Size::Fixed(1), &results);
+                self.record(&results);
+            }
+            (None, &[reduction]) => self.as_host_loop(reduction),
+            (None, _) => nodes.iter().for_each(|&id| self.scalars(&[id], &[id])),
+        }
+    }
+
+    /// Arrays that one kernel makes.
+    pub(super) fn arrays(&mut self, nodes: &[Id]) {
+        let mappings: Vec<Mapping> = nodes.iter().map(|&id| self.mapping(id)).collect();
+        let mapping = mappings.iter().min_by_key(|mapping| mapping.chunk).unwrap_or(&mappings[0]).clone();
+        let arrays: Vec<(Id, Vec<Id>)> =
+            nodes.iter().zip(mappings).map(|(&id, mapping)| (id, mapping.lane_shape)).collect();
+        match (self.write(self.machine.target, mapping.clone(), |lowering| lowering.arrays(&arrays)), nodes) {
+            (Some(written), _) => {
+                let groups = group_count(&mut self.graph, &mapping);
+                let groups = self.size(groups);
+                let mut results = Vec::new();
+                for &id in nodes {
+                    let base = self.graph[id].as_scatter().map(|scatter| scatter.base);
+                    results.push((id, if let Some(base) = base { self.own(id, base) } else { self.allocate(id) }));
+                }
+                self.launch(written, nodes, groups, &results);
+                self.record(&results);
+            }
+            (None, &[array]) => self.as_host_loop(array),
+            (None, _) => nodes.iter().for_each(|&id| self.arrays(&[id])),
+        }
+    }
+
+    pub(super) fn is_small_loop(&mut self, id: Id) -> bool {
+        let turn_work = self.costs.work(&self.graph, id) / self.graph.estimate_turns(id).max(1.0);
+        turn_work <= self.machine.serial_turn_work || !self.has_array_work(id)
+    }
+
+    /// Runs a loop whole on one lane of the CPU, if it can be. Gives the slots of its results.
+    pub(super) fn whole_loop(&mut self, id: Id, repeat: &Loop) -> Option<Vec<Slot>> {
+        let results = self.graph.repeat(repeat);
+        let written = self.write(Target::Cpu, Mapping::serial(), |lowering| lowering.whole_loop(id, &results))?;
+        let mut slots = Vec::new();
+        for (&result, &initial) in results.iter().zip(&repeat.initial) {
+            slots.push((
+                result,
+                if self.graph[result].rank > 0 { self.own(initial, initial) } else { self.allocate(result) },
+            ));
+        }
+        self.launch(written, &[id], Size::Fixed(1), &slots);
+        Some(slots.into_iter().map(|(_, slot)| slot).collect())
+    }
+}

@@ -1,0 +1,172 @@
+//! Addresses, loads and stores. An address that is not proved to be in bounds is confined, so none ever leaves its array.
+
+use super::{Lowered, Lowering, Unfit, Value};
+use crate::ir::{Binary, Constant, Id, Polynomial, Scalar};
+use crate::kernel::{Local, Memory, Place, Reg, Stmt};
+
+/// The most bytes of arrays that each lane of a group may have to itself.
+const PRIVATE_BYTES: usize = 32 << 10;
+/// The same for a kernel of one lane on the CPU.
+const SERIAL_BYTES: usize = 1 << 20;
+
+/// The address `base + stride × lane + offset`, where all but `offset` is a multiple of `packet`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub base: Id,
+    pub stride: i64,
+    pub offset: i64,
+    pub packet: i64,
+    /// A type that holds the whole address.
+    ty: Scalar,
+}
+
+impl Lowering<'_> {
+    pub(super) fn read_access(&mut self, read: Id) -> Access {
+        if let Some(&access) = self.accesses.get(&read) {
+            return access;
+        }
+        let operands = self.graph[read].operands.clone();
+        let shape = self.graph.shape(operands[0]);
+        let access = self.access(&operands[1..], &shape, self.graph[read].ty, (self.passed)(operands[0]).is_some());
+        self.accesses.insert(read, access);
+        access
+    }
+
+    pub(super) fn access(&mut self, indices: &[Id], shape: &[Id], element: Scalar, in_buffer: bool) -> Access {
+        let graph = &mut *self.graph;
+        let mut address = graph.address(indices, shape);
+        if !indices.iter().zip(shape).all(|(&index, &size)| graph.proves_within(index, size)) {
+            let (position, size) = (graph.evaluate(&address), graph.product(shape));
+            let confined = graph.binary(Binary::Confine, position, size);
+            address = graph.polynomial(confined);
+        }
+        let fits = address.interval(graph).fits(Scalar::I32);
+        let (stride, rest) = self.lane.and_then(|lane| address.linear_in(lane.index)).unwrap_or((0, address));
+        let divides = |packet: &i64| {
+            stride % packet == 0
+                && rest.terms.iter().all(|(monomial, coefficient)| monomial.is_empty() || coefficient % packet == 0)
+        };
+        let widest = if in_buffer { self.machine.packet(element.bytes()) } else { 1 };
+        let packet = [4, 2].into_iter().filter(|&packet| packet <= widest).find(divides).unwrap_or(1);
+        let offset = rest.constant_term().rem_euclid(packet);
+        let base = graph.evaluate(&rest.plus(-offset, &Polynomial::constant(1)));
+        let ty = if fits { self.narrow_type(base) } else { Scalar::I64 };
+        Access { base, stride, offset, packet, ty }
+    }
+
+    pub(super) fn place(&mut self, memory: Memory, access: Access) -> Place {
+        let mut base = self.reg_as(access.base, access.ty);
+        if access.offset != 0 {
+            let offset = self.integer(access.ty, access.offset);
+            base = self.apply(Binary::Add, base, offset);
+        }
+        Place { memory, base, stride: access.stride }
+    }
+
+    /// Sorts accesses to one memory into whole packets and single elements, as lists of their positions.
+    pub(super) fn packets(accesses: &[Access]) -> Vec<Vec<usize>> {
+        let mut left: Vec<usize> = (0..accesses.len()).collect();
+        let mut runs = Vec::new();
+        while let Some(&first) = left.first() {
+            let at = |offset: i64| {
+                left.iter().copied().find(|&other| accesses[other] == Access { offset, ..accesses[first] })
+            };
+            let run = (0..accesses[first].packet).map(at).collect::<Option<Vec<_>>>().unwrap_or_else(|| vec![first]);
+            left.retain(|position| !run.contains(position));
+            runs.push(run);
+        }
+        runs
+    }
+
+    /// Reads of one array.
+    pub(super) fn loads(&mut self, reads: &[Id]) {
+        let memory = self.memory(self.graph[reads[0]].operands[0]);
+        let accesses: Vec<Access> = reads.iter().map(|&read| self.read_access(read)).collect();
+        for run in Self::packets(&accesses) {
+            let place = self.place(memory, accesses[run[0]]);
+            let regs = self.load(place, run.len());
+            run.iter().zip(regs).for_each(|(&position, reg)| self.values.insert(reads[position], Value::Reg(reg)));
+        }
+    }
+
+    pub(super) fn load(&mut self, place: Place, count: usize) -> Vec<Reg> {
+        let regs: Vec<Reg> = (0..count).map(|_| self.new_reg(self.launch.kernel.element_of(place.memory))).collect();
+        self.push(Stmt::Load(regs.clone(), place));
+        regs
+    }
+
+    fn start_of(&mut self, memory: Memory) -> Place {
+        Place { memory, base: self.integer(Scalar::I32, 0), stride: 0 }
+    }
+
+    pub(super) fn load_scalar(&mut self, id: Id) -> Reg {
+        let memory = self.buffer(id, false);
+        let place = self.start_of(memory);
+        self.load(place, 1)[0]
+    }
+
+    pub(super) fn store_scalar(&mut self, id: Id, value: Reg) {
+        let memory = self.buffer(id, true);
+        let place = self.start_of(memory);
+        self.push(Stmt::Store(place, vec![value]));
+    }
+
+    /// The memory of an array that is done.
+    pub(super) fn memory(&mut self, array: Id) -> Memory {
+        match self.value(array) {
+            Value::Array(memory) => memory,
+            other => unreachable!("an array is held as {other:?}"),
+        }
+    }
+
+    pub(super) fn local(&mut self, local: Local) -> Memory {
+        self.launch.kernel.locals.push(local);
+        Memory::Local(self.launch.kernel.locals.len() as u32 - 1)
+    }
+
+    /// Memory of the lane's own, for the most elements that the array may have.
+    pub(super) fn private_array(&mut self, like: Id) -> Lowered<Memory> {
+        let (element, shape) = (self.graph[like].ty, self.graph.shape(like));
+        let size = self.graph.product(&shape);
+        let bounds = self.graph[size].interval;
+        let taken: usize =
+            self.launch.kernel.locals.iter().map(|local| local.len as usize * local.element.bytes()).sum();
+        let room = if self.mapping.lanes == 1 && !self.machine.is_gpu() { SERIAL_BYTES } else { PRIVATE_BYTES };
+        if bounds.high > (room.saturating_sub(taken) / element.bytes()) as i128 {
+            return Err(Unfit);
+        }
+        let memory = self.local(Local { element, len: bounds.high.max(1) as u32, shared: false });
+        if bounds.low < 1 {
+            let (place, zero) = (self.start_of(memory), self.constant(Constant { ty: element, bits: 0 }));
+            self.push(Stmt::Store(place, vec![zero]));
+        }
+        Ok(memory)
+    }
+
+    /// Copies as many elements as `like` has.
+    pub(super) fn copy(&mut self, to: Memory, from: Memory, like: Id) -> Lowered {
+        if to == from {
+            return Ok(());
+        }
+        let shape = self.graph.shape(like);
+        let size = self.graph.product(&shape);
+        let index = self.graph.new_index(size);
+        self.each(index, |this| {
+            let base = this.reg(index);
+            let element = this.load(Place { memory: from, base, stride: 0 }, 1);
+            this.push(Stmt::Store(Place { memory: to, base, stride: 0 }, element));
+            Ok(())
+        })
+    }
+
+    /// Memory that holds the array and may be overwritten: its own if `is_spent`, or else a copy.
+    pub(super) fn writable(&mut self, array: Id, is_spent: bool) -> Lowered<Memory> {
+        let memory = self.memory(array);
+        if is_spent {
+            return Ok(memory);
+        }
+        let copy = self.private_array(array)?;
+        self.copy(copy, memory, array)?;
+        Ok(copy)
+    }
+}

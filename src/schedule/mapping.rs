@@ -1,0 +1,147 @@
+//! How the loops of one array or reduction are laid over groups and lanes.
+
+use super::machine::{Machine, power_of_two};
+use super::survey::Survey;
+use crate::ir::{Graph, Id, Op};
+
+/// On the CPU, lanes run along the last axes alone once those are this long, so that no index needs a division.
+const LONG_AXIS: f64 = 64.0;
+const TILE_LANES: u32 = 128;
+/// A larger body is not written out for each element of a packet.
+const MAX_PACKET_NODES: usize = 400;
+
+/// The first axes come from the number of the group, lanes run across the next, and each lane loops over the rest.
+/// What depends on the first alone is computed by the group together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Mapping {
+    pub group_shape: Vec<Id>,
+    pub lane_shape: Vec<Id>,
+    /// How many of the lanes' elements one group takes, if not all.
+    pub chunk: Option<i64>,
+    pub lanes: u32,
+    /// How many neighbouring elements a lane takes at once.
+    pub packet: i64,
+    /// Whether every lane runs, even past the end, so that they can load tiles together.
+    pub tiled: bool,
+}
+
+impl Mapping {
+    /// For code that is not spread at all.
+    pub fn serial() -> Self {
+        Mapping { group_shape: Vec::new(), lane_shape: Vec::new(), chunk: None, lanes: 1, packet: 1, tiled: false }
+    }
+
+    pub fn choose(graph: &Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
+        let mapping = match survey.shares_rows(graph, machine) {
+            true => Self::group_for_each_row(graph, machine, survey),
+            false if survey.rows.is_empty() => return Self::serial(),
+            false => Self::lane_for_each_row(graph, machine, id, survey),
+        };
+        // On the CPU no two groups may add to one element.
+        match own_axes(graph, id) {
+            Some(own) if !machine.is_gpu() && own < mapping.group_shape.len() + mapping.lane_shape.len() => {
+                let shape = [&mapping.group_shape[..], &mapping.lane_shape].concat();
+                let lanes =
+                    machine.lanes_for(shape[own..].iter().map(|&size| graph.estimate(size)).product(), machine.lanes);
+                Mapping {
+                    group_shape: shape[..own].to_vec(),
+                    lane_shape: shape[own..].to_vec(),
+                    chunk: None,
+                    lanes,
+                    ..mapping
+                }
+            }
+            _ => mapping,
+        }
+    }
+
+    fn group_for_each_row(graph: &Graph, machine: &Machine, survey: &Survey) -> Self {
+        let length = survey.length.max(graph.estimate_count(&survey.columns));
+        let has_inner_loops =
+            |&reduction: &Id| graph.nodes_within(reduction).iter().any(|&inner| graph[inner].op.is_heavy());
+        let is_odd = |&reduction: &Id| {
+            graph.known_int(graph.extent(graph[reduction].operands[0])).is_some_and(|terms| terms % 4 != 0)
+        };
+        // Rows of odd length start at odd addresses.
+        let is_aligned = survey.rows.is_empty() || !survey.reductions.iter().any(is_odd);
+        let is_light = survey.nodes <= MAX_PACKET_NODES && !survey.reductions.iter().any(has_inner_loops);
+        let packet = if is_light && is_aligned && length >= 32.0 { machine.packet(survey.element_bytes) } else { 1 };
+        let packets = length / packet as f64;
+        let lanes = match machine.is_gpu() {
+            // Four turns for each lane keep loads in flight, and few lanes are quick to combine.
+            true if graph.estimate_count(&survey.rows) >= machine.few_rows => {
+                let most =
+                    if length > f64::from(machine.lanes) * machine.kept_per_lane as f64 && length < machine.max_chunk {
+                        512
+                    } else {
+                        machine.lanes
+                    };
+                machine.lanes_for((packets / 4.0).max(packets.min(32.0)), most)
+            }
+            true => machine.lanes_for(packets, if is_light { 512 } else { machine.lanes }),
+            false => machine.lanes_for(packets, machine.lanes),
+        };
+        let (group_shape, lane_shape) = (graph.extents(&survey.rows), graph.extents(&survey.columns));
+        Mapping { group_shape, lane_shape, chunk: None, lanes, packet, tiled: false }
+    }
+
+    fn lane_for_each_row(graph: &Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
+        let (rows, has_loops) = (&survey.rows[..], !survey.loops.is_empty() || matches!(graph[id].op, Op::Scan(_)));
+        let tiled = survey.is_tiled(machine) && graph[id].op == Op::Build;
+        let long = if machine.is_gpu() { f64::from(TILE_LANES) } else { LONG_AXIS };
+        let first_lane_axis = match survey.is_dense || (machine.is_gpu() && !tiled) {
+            true => 0,
+            false => (0..rows.len()).rev().find(|&axis| graph.estimate_count(&rows[axis..]) >= long).unwrap_or(0),
+        };
+        let (count, all_rows) = (graph.estimate_count(&rows[first_lane_axis..]), graph.estimate_count(rows).max(1.0));
+        let packet = match tiled {
+            true => survey.rows_per_lane(graph, machine),
+            false if has_loops || survey.nodes > MAX_PACKET_NODES || all_rows < 4096.0 => 1,
+            false => machine.packet(survey.element_bytes),
+        };
+        let row_work = (survey.work / all_rows).max(1.0);
+        let lanes = match (machine.is_gpu(), has_loops) {
+            (true, true) => machine.lanes_for(count.max(32.0), TILE_LANES),
+            (true, false) => machine.lanes_for(count.max(32.0), machine.lanes),
+            // A few costly rows are still shared among cores.
+            (false, true) => {
+                machine.lanes_for(count.min((all_rows / 8.0).max(machine.group_work / row_work)), machine.lanes)
+            }
+            (false, false) => machine.lanes_for(count, machine.lanes),
+        };
+        let one_turn = i64::from(lanes) * packet;
+        let turns = match machine.is_gpu() {
+            true if has_loops || all_rows < 4.0 * machine.groups_to_fill * one_turn as f64 => 1.0,
+            true => 2.0,
+            false => power_of_two((machine.group_work / row_work).min(machine.max_chunk) / one_turn as f64),
+        };
+        let (group_shape, lane_shape) =
+            (graph.extents(&rows[..first_lane_axis]), graph.extents(&rows[first_lane_axis..]));
+        Mapping { group_shape, lane_shape, chunk: Some(one_turn * turns as i64), lanes, packet, tiled }
+    }
+
+    /// What two arrays must have in common to be made by one kernel.
+    pub fn kernel_key(&self) -> Self {
+        match self.chunk {
+            None => Mapping { lane_shape: Vec::new(), ..self.clone() },
+            Some(_) => Mapping { chunk: Some(0), ..self.clone() },
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let lanes = self.lanes;
+        match self.chunk {
+            _ if lanes == 1 => "one lane".to_owned(),
+            None if self.group_shape.is_empty() => format!("one group of {lanes} lanes"),
+            None => format!("a group of {lanes} lanes for each row"),
+            Some(_) if self.tiled => format!("{} rows for each lane, with terms in tiles of {lanes}", self.packet),
+            Some(chunk) => format!("{chunk} elements or rows for each group of {lanes} lanes"),
+        }
+    }
+}
+
+/// For a sum into an array, how many leading binders are also indices, so that their settings never meet.
+pub fn own_axes(graph: &Graph, id: Id) -> Option<usize> {
+    let scatter = graph[id].as_scatter().filter(|scatter| scatter.combine.is_some())?;
+    Some(scatter.binders.iter().take_while(|binder| scatter.indices.contains(binder)).count())
+}

@@ -1,0 +1,363 @@
+//! Rewrites the arrays and reductions of a block until each fills the machine and repeats no costly work.
+
+use rustc_hash::FxHashSet;
+
+use super::machine::{Machine, power_of_two};
+use super::mapping::own_axes;
+use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
+use crate::ir::{Binary, Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, Scatter, rewrite};
+
+/// Each round can make new arrays that want another, but no change is ever undone.
+const MAX_ROUNDS: usize = 16;
+/// An array that the program did not write may always have this many elements.
+const SPARE_ELEMENTS: f64 = 1_048_576.0;
+/// Less work than this is not worth an array.
+const WORTH_STORING: f64 = 48.0;
+/// A larger array does badly in each lane's own memory.
+const MAX_PRIVATE: f64 = 64.0;
+
+/// A change to one node.
+#[derive(Clone, Copy)]
+enum Change {
+    /// Compute it ahead, for every setting of the parallel loops that it depends on.
+    Store,
+    /// Read from an array that was made ahead in that way.
+    ReadStored,
+    /// Reduce chunks first, into an array with this many of the old axes after the new one.
+    Split {
+        chunk: i64,
+        axes_after: usize,
+    },
+    ScanInChunks,
+    /// Add into this many copies first.
+    Privatize(i64),
+}
+
+/// What `roots` become. `params` are those that the block has, and `is_done` tells what it must leave alone.
+pub fn reshape(
+    graph: &mut Graph,
+    machine: &Machine,
+    params: &[Id],
+    is_done: &dyn Fn(Id) -> bool,
+    roots: &[Id],
+) -> Vec<Id> {
+    let mut reshaper = Reshaper { machine, params, is_done, costs: Costs::default(), changes: IdMap::default() };
+    let (mut roots, mut settled) = (roots.to_vec(), IdSet::default());
+    for _ in 0..MAX_ROUNDS {
+        for id in graph.reachable(&roots, |id| !is_done(id)) {
+            let is_parallel = matches!(graph[id].op, Op::Build | Op::Reduce(_) | Op::Scan(_) | Op::Scatter { .. });
+            if is_parallel && reshaper.own_params(graph, id).is_empty() && !settled.contains(&id) {
+                let changes = reshaper.changes_for(graph, id);
+                settled.extend(changes.is_empty().then_some(id));
+                reshaper.changes.extend(changes);
+            }
+        }
+        if reshaper.changes.is_empty() {
+            break;
+        }
+        roots = rewrite(graph, &roots, &mut reshaper);
+        reshaper.changes.clear();
+    }
+    roots
+}
+
+struct Reshaper<'a> {
+    machine: &'a Machine,
+    params: &'a [Id],
+    is_done: &'a dyn Fn(Id) -> bool,
+    costs: Costs,
+    changes: IdMap<Change>,
+}
+
+impl Rule for Reshaper<'_> {
+    fn keeps(&self, id: Id) -> bool {
+        (self.is_done)(id)
+    }
+
+    fn after(&mut self, graph: &mut Graph, original: Id, id: Id) -> Id {
+        let Some(&change) = self.changes.get(&original).filter(|_| graph[original].op == graph[id].op) else {
+            return id;
+        };
+        let changed = match change {
+            Change::Store => self.stored(graph, id, &[]),
+            Change::ReadStored => self.stored(graph, graph[id].operands[0], &graph[id].operands.clone()[1..]),
+            Change::Split { chunk, axes_after } => self.split(graph, id, chunk, axes_after),
+            Change::ScanInChunks => scan_in_chunks(graph, id, self.machine.scan_chunk),
+            Change::Privatize(copies) => privatize(graph, id, copies),
+        };
+        changed.unwrap_or(id)
+    }
+}
+
+impl Reshaper<'_> {
+    /// The parameters of a node that the block does not have, outermost first.
+    fn own_params(&self, graph: &Graph, id: Id) -> Vec<Id> {
+        let mut params: Vec<Id> = graph[id].free.iter().copied().filter(|param| !self.params.contains(param)).collect();
+        params.sort_by_key(|&param| graph.level(param));
+        params
+    }
+
+    /// Those parameters, if they can be the axes of an array.
+    fn axes(&self, graph: &Graph, id: Id) -> Option<Vec<Id>> {
+        let params = self.own_params(graph, id);
+        let is_axis = |&param: &Id| {
+            graph[param].rank == 0 && graph[param].operands.len() == 1 && self.own_params(graph, param).len() == 1
+        };
+        params.iter().all(is_axis).then_some(params)
+    }
+
+    fn changes_for(&mut self, graph: &mut Graph, id: Id) -> Vec<(Id, Change)> {
+        let room = if graph[id].op == Op::Build { 4.0 * graph.estimate_count(graph[id].binders()) } else { 0.0 };
+        let mut changes = Vec::new();
+        self.find_repeats(graph, id, &[], room.max(SPARE_ELEMENTS), &mut FxHashSet::default(), &mut changes);
+        if !changes.is_empty() {
+            return changes;
+        }
+        let (machine, survey) = (self.machine, Survey::of(graph, &mut self.costs, id));
+        let rows = graph.estimate_count(&survey.rows).max(1.0);
+        match graph[id].op {
+            Op::Scan(_)
+                if rows < machine.lanes_to_fill
+                    && graph.estimate_count(&survey.tail) > 16.0 * machine.scan_chunk as f64 =>
+            {
+                vec![(id, Change::ScanInChunks)]
+            }
+            _ if survey.work < 4.0 * machine.group_work => Vec::new(),
+            Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {
+                let bins: f64 = graph.shape(id).into_iter().map(|size| graph.estimate(size)).product();
+                let most = (graph.estimate_count(graph[id].binders()) / (4.0 * bins))
+                    .min(graph.estimate_count(&survey.rows[..1]));
+                let copies = most.min(machine.histogram_copies) as i64;
+                if copies > 1 { vec![(id, Change::Privatize(copies))] } else { Vec::new() }
+            }
+            _ => self.fill_machine(graph, id, &survey, rows),
+        }
+    }
+
+    /// Finds loops that an outer loop would repeat unchanged, and arrays too large for a lane.
+    fn find_repeats(
+        &mut self,
+        graph: &mut Graph,
+        owner: Id,
+        outer: &[Id],
+        room: f64,
+        seen: &mut FxHashSet<(Id, usize)>,
+        changes: &mut Vec<(Id, Change)>,
+    ) {
+        let nest = [outer, graph[owner].binders()].concat();
+        for inner in graph.nodes_within(owner) {
+            let (node, params) = (graph[inner].clone(), self.own_params(graph, inner));
+            let Some(depth) = nest.iter().rposition(|param| params.contains(param)) else { continue };
+            if !(node.op.is_heavy() || node.op == Op::Index || matches!(node.op, Op::Get(_)))
+                || !params.iter().all(|param| nest.contains(param))
+                || !seen.insert((inner, nest.len()))
+            {
+                continue;
+            }
+            let count = self.axes(graph, inner).map_or(f64::INFINITY, |axes| graph.estimate_count(&axes));
+            let ignored: Vec<Id> = nest[..depth].iter().copied().filter(|param| !params.contains(param)).collect();
+            let repeats = graph.estimate_count(&ignored);
+            let source = if matches!(node.op, Op::Get(_)) { node.operands[0] } else { inner };
+            match node.op {
+                Op::Index => changes.extend(
+                    self.is_better_stored(graph, node.operands[0], room).then_some((inner, Change::ReadStored)),
+                ),
+                Op::Reduce(_) | Op::Get(_)
+                    if node.rank == 0
+                        && repeats > MAX_TAIL_WITH_LOOPS as f64
+                        && count <= room
+                        && self.costs.work(graph, source) >= WORTH_STORING =>
+                {
+                    changes.push((inner, Change::Store));
+                }
+                Op::Reduce(_) | Op::Build | Op::Scan(_) => {
+                    self.find_repeats(graph, inner, &nest[..=depth], room, seen, changes)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether an array that each lane would make for itself is better made for all at once.
+    fn is_better_stored(&self, graph: &mut Graph, array: Id, room: f64) -> bool {
+        let (Some(axes), shape) = (self.axes(graph, array).filter(|axes| !axes.is_empty()), graph.shape(array)) else {
+            return false;
+        };
+        let size: f64 = shape.iter().map(|&size| graph.estimate(size)).product();
+        let is_rectangular = shape.iter().all(|&size| !graph[size].depends_on_any(&axes));
+        let elements = size * graph.estimate_count(&axes);
+        match graph[array].op {
+            Op::Build | Op::Scan(_) => {
+                is_rectangular && size > MAX_PRIVATE && elements <= room.max(64.0 * SPARE_ELEMENTS)
+            }
+            Op::Library(Library::ArgSort) => is_rectangular && elements <= room.max(64.0 * SPARE_ELEMENTS),
+            _ => false,
+        }
+    }
+
+    /// Finds more parallel work where there are too few rows, in the columns or in the rows' own reductions.
+    fn fill_machine(&mut self, graph: &mut Graph, id: Id, survey: &Survey, rows: f64) -> Vec<(Id, Change)> {
+        let (machine, always) = (self.machine, unconditional(graph, id));
+        let shares_rows = survey.shares_rows(graph, machine);
+        let columns = graph.estimate_count(&survey.columns);
+        let terms = rows * survey.length;
+        let least_chunk = power_of_two(machine.group_work * terms / survey.work).max(machine.lanes.into());
+        let chunk = match shares_rows {
+            true => power_of_two(terms / machine.groups_to_fill).min(machine.max_chunk).max(least_chunk),
+            false => {
+                power_of_two(terms / (machine.lanes_to_fill * survey.rows_per_lane(graph, machine) as f64)).max(128.0)
+            }
+        };
+        let is_long = |graph: &Graph, reduction: Id| graph.estimate_count(graph[reduction].binders()) >= 4.0 * chunk;
+        let wants_split = survey.length >= 4.0 * chunk;
+        let has_idle_columns =
+            columns >= WIDE && (!shares_rows || (rows < machine.groups_to_fill && columns > 4.0 * chunk));
+        if has_idle_columns || (wants_split && !survey.columns.is_empty()) {
+            let is_row_value = |&(inner, level): &(Id, usize)| {
+                let node = &graph[inner];
+                let is_result = matches!(node.op, Op::Reduce(_) | Op::Get(_)) && node.rank == 0;
+                is_result && level == survey.rows.len() && always.contains(&inner)
+            };
+            return graph
+                .body_nodes(id)
+                .into_iter()
+                .filter(is_row_value)
+                .map(|(inner, _)| (inner, Change::Store))
+                .collect();
+        }
+        let reductions: Vec<Id> =
+            survey.reductions.iter().copied().filter(|reduction| always.contains(reduction)).collect();
+        // A term that is a long reduction itself gets a kernel, and so a schedule, of its own.
+        let mut changes = Vec::new();
+        for &reduction in reductions.iter().filter(|_| shares_rows && terms <= SPARE_ELEMENTS) {
+            let always = unconditional(graph, reduction);
+            for (inner, _) in graph.body_nodes(reduction) {
+                let is_long =
+                    matches!(graph[inner].op, Op::Reduce(_)) && self.costs.work(graph, inner) >= WORTH_STORING;
+                changes.extend(
+                    (is_long && always.contains(&inner) && self.axes(graph, inner).is_some())
+                        .then_some((inner, Change::Store)),
+                );
+            }
+        }
+        if changes.is_empty() {
+            for reduction in reductions.into_iter().filter(|&reduction| is_long(graph, reduction)) {
+                let after = if shares_rows { &survey.tail[..] } else { graph[id].binders() };
+                let axes_after = after.iter().filter(|&&axis| graph[reduction].depends_on(axis)).count();
+                changes.push((reduction, Change::Split { chunk: chunk as i64, axes_after }));
+            }
+        }
+        changes
+    }
+
+    /// An element of `id`, or `id` itself, read from an array that has an axis for each of its parameters too.
+    fn stored(&self, graph: &mut Graph, id: Id, indices: &[Id]) -> Option<Id> {
+        let (axes, node) = (self.axes(graph, id)?, graph[id].clone());
+        let array = match node.op {
+            Op::Build => graph.build(&[&axes, node.binders()].concat(), node.body()),
+            Op::Scan(monoid) => graph.scan(monoid, &[&axes, node.binders()].concat(), node.body()),
+            Op::Library(Library::ArgSort) => {
+                let positions = graph.new_indices(&node.operands[1..]);
+                let key = match graph[node.operands[0]].clone() {
+                    keys if keys.op == Op::Build => graph.substitute(keys.body(), keys.binders(), &positions),
+                    _ => graph.index(node.operands[0], &positions),
+                };
+                let keys = graph.build(&[&axes[..], &positions].concat(), key);
+                graph.argsort(keys)
+            }
+            _ if node.rank == 0 => graph.build(&axes, id),
+            _ => return None,
+        };
+        Some(graph.index(array, &[&axes, indices].concat()))
+    }
+
+    fn split(&self, graph: &mut Graph, id: Id, chunk: i64, axes_after: usize) -> Option<Id> {
+        let (Op::Reduce(reducer), &[index, term]) = (graph[id].op, &graph[id].operands[..]) else { return None };
+        let (mut axes, length) = (self.axes(graph, id)?, graph.extent(index));
+        // Rows of unequal length all get as many chunks as the longest may need.
+        let longest = match graph[length].interval.high {
+            _ if !graph[length].depends_on_any(&axes) => length,
+            high if high as f64 <= 4.0 * graph.estimate(length) => graph.int(high as i64),
+            _ => return None,
+        };
+        let chunk = graph.int(chunk);
+        let parts = graph.divide_up(longest, chunk);
+        let part = graph.new_index(parts);
+        let (start, count) = graph.chunk(length, part, chunk);
+        let within = graph.new_index(count);
+        let position = graph.add(start, within);
+        let term_within = graph.substitute(term, &[index], &[position]);
+        let mut partial = graph.reduce(reducer, within, term_within);
+        if !matches!(reducer, Reducer::Fold(_)) {
+            let winner = graph.substitute(position, &[within], &[partial]);
+            let last = graph.with(Binary::Sub, length, 1);
+            partial = graph.binary(Binary::Min, winner, last);
+        }
+        axes.insert(axes.len().saturating_sub(axes_after), part);
+        let partials = graph.build(&axes, partial);
+        let partial = graph.index(partials, &axes);
+        if let Reducer::Fold(_) = reducer {
+            return Some(graph.reduce(reducer, part, partial));
+        }
+        let partial = graph.binary(Binary::Confine, partial, length);
+        let best_of_part = graph.substitute(term, &[index], &[partial]);
+        let best_part = graph.reduce(reducer, part, best_of_part);
+        Some(graph.substitute(partial, &[part], &[best_part]))
+    }
+}
+
+/// Scans each chunk, then the chunks' totals, and combines the two.
+fn scan_in_chunks(graph: &mut Graph, id: Id, chunk: i64) -> Option<Id> {
+    let Op::Scan(monoid) = graph[id].op else { return None };
+    let operands = graph.open(id);
+    let [rows @ .., index, term] = &operands[..] else { return None };
+    let (length, size) = (graph.extent(*index), graph.int(chunk));
+    let (parts, within) = (graph.divide_up(length, size), graph.new_index(size));
+    let part = graph.new_index(parts);
+    let start = graph.mul(part, size);
+    // What the last chunk computes past the end is never read.
+    let (position, last) = (graph.add(start, within), graph.with(Binary::Sub, length, 1));
+    let position = graph.binary(Binary::Min, position, last);
+    let term = graph.substitute(*term, &[*index], &[position]);
+    let local = graph.scan(monoid, &[rows, &[part, within]].concat(), term);
+
+    let (before, end) = (graph.with(Binary::Sub, part, 1), graph.int(chunk - 1));
+    let before = graph.with(Binary::Max, before, 0);
+    let (is_first, identity) = (graph.with(Binary::Eq, part, 0), graph.constant(monoid.identity(graph[id].ty)));
+    let total_before = graph.index(local, &[rows, &[before, end]].concat());
+    let total_before = graph.select(is_first, identity, total_before);
+    let carries = graph.scan(monoid, &[rows, &[part]].concat(), total_before);
+
+    let at = graph.unflatten(*index, &[parts, size]);
+    let (carry, rest) = (graph.index(carries, &[rows, &at[..1]].concat()), graph.index(local, &[rows, &at].concat()));
+    let element = graph.binary(monoid.binary(), carry, rest);
+    Some(graph.build(&operands[..operands.len() - 1], element))
+}
+
+/// Gives each part of the outermost loop an array of its own to add into, and then adds those up.
+fn privatize(graph: &mut Graph, id: Id, copies: i64) -> Option<Id> {
+    let old = graph[id].as_scatter()?;
+    let (monoid, shape, length): (Monoid, _, _) = (old.combine?, graph.shape(id), graph.extent(old.binders[0]));
+    let copies = graph.int(copies * 16);
+    let chunk = graph.divide_up(length, copies);
+    let chunk = graph.with(Binary::Max, chunk, 1);
+    let chunk = graph.with(Binary::Mul, chunk, 16);
+    let parts = graph.divide_up(length, chunk);
+    // A full-length inner loop keeps the two independent, so that both can be spread.
+    let (part, within) = (graph.new_index(parts), graph.new_index(chunk));
+    let start = graph.mul(part, chunk);
+    let (position, last) = (graph.add(start, within), graph.with(Binary::Sub, length, 1));
+    let (exists, position) = (graph.less(position, length), graph.binary(Binary::Min, position, last));
+    let operands = graph.substitute_all(&graph[id].operands.clone()[1..], &old.binders[..1], &[position]);
+    let inner = Scatter::from_operands(old.combine, old.binders.len() - 1, &operands);
+
+    let (place, identity) = (graph.new_indices(&shape), graph.constant(monoid.identity(graph[id].ty)));
+    let all_axes = [&[part], &place[..]].concat();
+    let (base, when) = (graph.build(&all_axes, identity), graph.and(exists, inner.when));
+    let (binders, indices) = ([&[part, within], &inner.binders[..]].concat(), [&[part], &inner.indices[..]].concat());
+    let partials = graph.scatter(Scatter { binders, base, when, indices, ..inner });
+    let (partial, before) = (graph.index(partials, &all_axes), graph.index(old.base, &place));
+    let total = graph.fold(monoid, &[part], partial);
+    let element = graph.binary(monoid.binary(), before, total);
+    Some(graph.build(&place, element))
+}

@@ -1,0 +1,56 @@
+//! Rewrites the outermost parallel loop of a node as a sequential one, for bodies that no kernel can hold.
+
+use crate::ir::{Graph, Id, Loop, Monoid, Op, Reducer, Scalar, Scatter};
+
+/// A node with the same value.
+pub fn serialize(graph: &mut Graph, id: Id) -> Id {
+    graph.span = graph[id].span;
+    let (op, ty, shape, operands) = (graph[id].op, graph[id].ty, graph.shape(id), graph.open(id));
+    let (counter, body, always) = (operands[0], operands[operands.len() - 1], graph.bool(true));
+    let indices = &operands[..operands.len() - 1];
+    let scatter = match op {
+        Op::Reduce(reducer) => return reduction(graph, reducer, counter, body),
+        Op::Scan(monoid) => {
+            let terms = graph.build(indices, body);
+            let term = graph.index(terms, indices);
+            return graph.scan(monoid, indices, term);
+        }
+        Op::Scatter { combine, binders } => Scatter::from_operands(combine, binders as usize, &operands),
+        _ => {
+            let (base, indices) = (graph.zeros(ty, &shape), indices.to_vec());
+            Scatter { combine: None, binders: indices.clone(), base, when: always, value: body, indices }
+        }
+    };
+    let (state, initial) = (graph.new_state(ty, &shape), vec![scatter.base]);
+    let next = graph.scatter(Scatter { binders: scatter.binders[1..].to_vec(), base: state, ..scatter });
+    graph.repeat(&Loop { counter, states: vec![state], initial, condition: always, next: vec![next] })[0]
+}
+
+fn reduction(graph: &mut Graph, reducer: Reducer, counter: Id, term: Id) -> Id {
+    let monoid = match reducer {
+        Reducer::Fold(monoid) => monoid,
+        Reducer::ArgMax => Monoid::Max,
+        Reducer::ArgMin => Monoid::Min,
+    };
+    let ty = graph[term].ty;
+    // One term after another would lose the accuracy of a pairwise sum.
+    let wide = if ty == Scalar::F32 { Scalar::F64 } else { ty };
+    let (total, position, term) =
+        (graph.new_state(wide, &[]), graph.new_state(Scalar::I64, &[]), graph.cast(term, wide));
+    let mut repeat = Loop {
+        counter,
+        states: vec![total],
+        initial: vec![graph.constant(monoid.identity(wide))],
+        condition: graph.bool(true),
+        next: vec![graph.binary(monoid.binary(), total, term)],
+    };
+    if let Reducer::Fold(_) = reducer {
+        let total = graph.repeat(&repeat)[0];
+        return graph.cast(total, ty);
+    }
+    let is_better = if monoid == Monoid::Max { graph.less(total, term) } else { graph.less(term, total) };
+    repeat.states.push(position);
+    repeat.initial.push(graph.int(0));
+    repeat.next.push(graph.select(is_better, counter, position));
+    graph.repeat(&repeat)[1]
+}
