@@ -37,7 +37,9 @@ impl Bytes {
         let layout = Layout::from_size_align(padded, 1).map_err(|_| failure)?;
         // SAFETY: the layout is not empty.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(failure)?;
-        Ok(Bytes { start, len, layout })
+        let mut bytes = Bytes { start, len, layout };
+        ask_for_huge_pages(&mut bytes);
+        Ok(bytes)
     }
 
     pub fn from_slice<T: Pod>(items: &[T]) -> Result<Self, OutOfMemory> {
@@ -71,6 +73,21 @@ impl Bytes {
         self.len = len;
     }
 }
+
+/// They spare all but one in 512 of the page faults.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(bytes: &mut [u8]) {
+    const HUGE_PAGE: usize = 1 << 21;
+    if bytes.len() >= 2 * HUGE_PAGE {
+        let skipped = bytes.as_ptr().align_offset(HUGE_PAGE);
+        let aligned = &mut bytes[skipped..];
+        // SAFETY: the range is ours, and this advice changes no content. If it is refused, memory is only slower.
+        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), aligned.len(), libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &mut [u8]) {}
 
 impl Deref for Bytes {
     type Target = [u8];

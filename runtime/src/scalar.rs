@@ -80,7 +80,12 @@ impl Constant {
         let bits = match ty {
             Scalar::Bool => u64::from(value != 0),
             Scalar::F32 => u64::from((value as f32).to_bits()),
-            _ if ty.is_float() => return Self::from_float(ty, value as f64),
+            Scalar::F64 => (value as f64).to_bits(),
+            _ if ty.is_float() => {
+                // What `f64` would round away only matters as not being zero.
+                let low_bits = if value.unsigned_abs() >> 53 == 0 { 0 } else { value & 0xfff };
+                return Self::from_float(ty, ((value - low_bits) | (i128::from(low_bits != 0) << 12)) as f64);
+            }
             _ => value as u64 & (u64::MAX >> (64 - 8 * ty.bytes())),
         };
         Constant { ty, bits }
@@ -89,8 +94,8 @@ impl Constant {
     /// Rounds to a float type. To an integer type it truncates and saturates, and NaN gives 0.
     pub fn from_float(ty: Scalar, value: f64) -> Self {
         let bits = match ty {
-            Scalar::F16 => u64::from(half::f16::from_f64(value).to_bits()),
-            Scalar::Bf16 => u64::from(half::bf16::from_f64(value).to_bits()),
+            Scalar::F16 => u64::from(half::f16::from_f32(round_to_odd(value)).to_bits()),
+            Scalar::Bf16 => u64::from(half::bf16::from_f32(round_to_odd(value)).to_bits()),
             Scalar::F32 => u64::from((value as f32).to_bits()),
             Scalar::F64 => value.to_bits(),
             Scalar::Bool => u64::from(value != 0.0),
@@ -125,6 +130,16 @@ impl Constant {
     pub fn cast(self, to: Scalar) -> Self {
         if self.ty.is_float() { Self::from_float(to, self.to_float()) } else { Self::from_int(to, self.to_int()) }
     }
+}
+
+/// Truncates, and sets the last bit if anything was lost. Rounding that to a narrower float is rounding only once.
+fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    if f64::from(nearest) == value || value.is_nan() {
+        return nearest;
+    }
+    let truncated = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(truncated | 1)
 }
 
 impl fmt::Display for Constant {
@@ -268,5 +283,19 @@ impl Monoid {
             Monoid::Max if ty == Scalar::Bool => Constant::from_int(ty, 0),
             Monoid::Max => Constant::from_float(ty, f64::NEG_INFINITY),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_precision_rounds_once() {
+        assert_eq!(Constant::from_float(Scalar::F16, 1.0 + 2f64.powi(-11) + 1e-12).bits, 0x3c01);
+        assert_eq!(Constant::from_float(Scalar::F16, 1.0 + 2f64.powi(-11)).bits, 0x3c00);
+        assert_eq!(Constant::from_float(Scalar::Bf16, -1.0 - 2f64.powi(-8) - 1e-12).bits, 0xbf81);
+        assert_eq!(Constant::from_float(Scalar::Bf16, 1e300).to_float(), f64::INFINITY);
+        assert_eq!(Constant::from_int(Scalar::Bf16, (1 << 60) + (1 << 52) + 1).to_int(), (1 << 60) + (1 << 53));
     }
 }

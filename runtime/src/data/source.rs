@@ -51,7 +51,6 @@ impl Source {
             Source::Memory(all) => bytes.copy_from_slice(&all[start..][..len]),
             Source::File { file, .. } if len <= BLOCK => read_at(file, start, &mut bytes)?,
             Source::File { file, .. } => {
-                ask_for_huge_pages(&mut bytes);
                 let blocks = bytes.par_chunks_mut(BLOCK).enumerate();
                 blocks.try_for_each(|(k, block)| read_at(file, start + k * BLOCK, block))?;
             }
@@ -59,19 +58,6 @@ impl Source {
         Ok(bytes)
     }
 }
-
-/// They spare all but one in 512 of the page faults.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(bytes: &mut [u8]) {
-    const HUGE_PAGE: usize = 1 << 21;
-    let skipped = bytes.as_ptr().align_offset(HUGE_PAGE).min(bytes.len());
-    let aligned = &mut bytes[skipped..];
-    // SAFETY: the range is ours, and this advice changes no content. If it is refused, reading is only slower.
-    unsafe { libc::madvise(aligned.as_mut_ptr().cast(), aligned.len(), libc::MADV_HUGEPAGE) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &mut [u8]) {}
 
 #[cfg(unix)]
 fn read_at(file: &File, start: usize, block: &mut [u8]) -> io::Result<()> {
