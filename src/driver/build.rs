@@ -35,6 +35,12 @@ impl Build {
         Build { schedule, routines: OnceLock::new() }
     }
 
+    /// The same kernels for the interpreter. With no work to their name, groups run in turn and need no atomics.
+    pub fn rehearsed(mut self) -> Self {
+        self.schedule.kernels.iter_mut().for_each(|kernel| (kernel.runs_on, kernel.work) = (Target::Cpu, 0.0));
+        self
+    }
+
     /// One for each of the schedule's kernels.
     pub fn routines(&self) -> &[Routine] {
         self.routines.get_or_init(|| on_deep_stack(|| self.schedule.kernels.iter().enumerate().map(emit).collect()))

@@ -20,6 +20,8 @@ pub enum Device {
     Cuda(usize),
     Metal,
     Vulkan,
+    /// The GPU's schedule, run by the interpreter on one core. It is how tests reach that schedule without a GPU.
+    Rehearsal,
 }
 
 impl FromStr for Device {
@@ -31,6 +33,7 @@ impl FromStr for Device {
             "cpu" => Device::Cpu,
             "interp" => Device::Interp,
             "cuda" => Device::Cuda(0),
+            "rehearsal" => Device::Rehearsal,
             "metal" => Device::Metal,
             "vulkan" => Device::Vulkan,
             _ => {

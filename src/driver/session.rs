@@ -44,7 +44,7 @@ impl Program {
         match self.settings.device {
             Device::Auto if self.gpu_fault.get().is_none() && has_cuda() && wants_gpu() => Ok(Target::Gpu),
             Device::Auto | Device::Cpu | Device::Interp => Ok(Target::Cpu),
-            Device::Cuda(_) => Ok(Target::Gpu),
+            Device::Cuda(_) | Device::Rehearsal => Ok(Target::Gpu),
             device @ (Device::Metal | Device::Vulkan) => {
                 let error = Error::new(Kind::Device, format!("the `{device}` device is not built yet"));
                 Err(error.advise("use `--device cpu`, or `--device cuda` on an NVIDIA GPU"))
@@ -55,6 +55,11 @@ impl Program {
 
 impl<'p> Session<'p> {
     pub fn open(program: &'p Program, binding: &Binding, request: Request<'_>) -> Result<Self, Error> {
+        if program.settings.device == Device::Rehearsal {
+            let build =
+                Arc::new(Build::new(&program.ir, &binding.known, program.settings.level, Target::Gpu).rehearsed());
+            return Ok(Session { program, build, target: Target::Cpu, workspace: Workspace::default() });
+        }
         if program.target(binding, request.runs)? == Target::Gpu {
             if let Device::Cuda(ordinal) = program.settings.device {
                 return Self::on_gpu(program, binding, ordinal).map_err(Error::from_device);

@@ -83,7 +83,7 @@ impl Machine {
     /// The fewest lanes that the target allows and that cover `count`, up to `most`.
     pub fn lanes_for(&self, count: f64, most: u32) -> u32 {
         let count = count.clamp(1.0, most.into()).ceil() as u32;
-        if self.is_gpu() { count.next_power_of_two().max(8) } else { count.next_multiple_of(16) }
+        if self.is_gpu() { count.next_power_of_two().max(16) } else { count.next_multiple_of(16) }
     }
 }
 

@@ -13,6 +13,7 @@ mod mapping;
 mod reshape;
 mod scoped;
 mod serialize;
+mod sort;
 mod survey;
 
 use shimmer_runtime::plan::Plan;

@@ -4,8 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::machine::{Machine, power_of_two};
 use super::mapping::own_axes;
+use super::sort::merge_sort;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
-use crate::ir::{Binary, Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, Scatter, rewrite};
+use crate::ir::{Binary, Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, Scalar, Scatter, rewrite};
 
 /// Each round can make new arrays that want another, but no change is ever undone.
 const MAX_ROUNDS: usize = 16;
@@ -29,6 +30,7 @@ enum Change {
         axes_after: usize,
     },
     ScanInChunks,
+    MergeSort,
     /// Add into this many copies first.
     Privatize(i64),
 }
@@ -46,7 +48,11 @@ pub fn reshape(
     for _ in 0..MAX_ROUNDS {
         for id in graph.reachable(&roots, |id| !is_done(id)) {
             let is_parallel = matches!(graph[id].op, Op::Build | Op::Reduce(_) | Op::Scan(_) | Op::Scatter { .. });
-            if is_parallel && reshaper.own_params(graph, id).is_empty() && !settled.contains(&id) {
+            let is_sort =
+                graph[id].op == Op::Library(Library::ArgSort) && graph[graph[id].operands[0]].ty != Scalar::Text;
+            if is_sort && machine.is_gpu() && reshaper.own_params(graph, id).is_empty() {
+                reshaper.changes.insert(id, Change::MergeSort);
+            } else if is_parallel && reshaper.own_params(graph, id).is_empty() && !settled.contains(&id) {
                 let changes = reshaper.changes_for(graph, id);
                 settled.extend(changes.is_empty().then_some(id));
                 reshaper.changes.extend(changes);
@@ -83,6 +89,7 @@ impl Rule for Reshaper<'_> {
             Change::ReadStored => self.stored(graph, graph[id].operands[0], &graph[id].operands.clone()[1..]),
             Change::Split { chunk, axes_after } => self.split(graph, id, chunk, axes_after),
             Change::ScanInChunks => scan_in_chunks(graph, id, self.machine.scan_chunk),
+            Change::MergeSort => merge_sort(graph, id),
             Change::Privatize(copies) => privatize(graph, id, copies),
         };
         changed.unwrap_or(id)

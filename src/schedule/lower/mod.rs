@@ -15,7 +15,8 @@ use super::agenda::{Planner, agenda, plain_inputs};
 use super::machine::Machine;
 use super::mapping::Mapping;
 use super::scoped::Scoped;
-use crate::ir::{Graph, Id, IdMap, IdSet, Op, Scalar};
+use super::sort::merge_sort;
+use crate::ir::{Graph, Id, IdMap, IdSet, Library, Op, Scalar};
 use crate::kernel::{Block, Buffer, Expr, Kernel, Memory, Reg, Stmt};
 pub use grid::group_count;
 use memory::Access;
@@ -219,6 +220,12 @@ impl<'a> Lowering<'a> {
                 Op::Build | Op::Scan(_) => self.local_arrays(&task.nodes)?,
                 Op::Scatter { .. } => self.local_update(id, &spent)?,
                 Op::Loop { .. } => self.local_loop(id, &spent)?,
+                Op::Library(Library::ArgSort) => {
+                    let sorted = merge_sort(self.graph, id).ok_or(Unfit)?;
+                    self.compute(&[sorted])?;
+                    let value = self.value(sorted);
+                    self.values.insert(id, value);
+                }
                 Op::Index => self.loads(&task.nodes),
                 Op::Get(result) => {
                     let Value::Results(results) = self.value(self.graph[id].operands[0]) else { return Err(Unfit) };
