@@ -1,6 +1,6 @@
 //! Which nodes change when the variables of a derivative do.
 
-use crate::ir::{Binary, Graph, Id, IdMap, Op, Reducer, Scalar, Unary};
+use crate::ir::{Binary, Graph, Id, IdMap, Loop, Op, ParamKind, Reducer, Scalar, Unary};
 
 pub struct Activity {
     known: IdMap<bool>,
@@ -13,9 +13,25 @@ impl Activity {
         Activity { known: variables.iter().map(|&id| (id, true)).collect(), oldest: variables.iter().min().copied() }
     }
 
-    /// Makes a new loop state a variable too.
-    pub fn add(&mut self, state: Id) {
-        self.known.insert(state, true);
+    /// A loop with new parameters, and the positions of the states that change with the variables.
+    pub fn open_loop(&mut self, graph: &mut Graph, id: Id) -> (Loop, Vec<usize>) {
+        let mut active: Vec<usize> = Vec::new();
+        loop {
+            // What is learnt of a body holds for one choice of active states, so each choice gets new parameters.
+            let repeat = Loop::from_operands(&graph.open(id));
+            self.known.extend(active.iter().map(|&position| (repeat.states[position], true)));
+            let changes = |&position: &usize| {
+                let state = &graph[repeat.states[position]];
+                let can_change = matches!(state.op, Op::Param(ParamKind::State, _))
+                    && !matches!(state.ty, Scalar::Bool | Scalar::Text);
+                can_change && [&repeat.initial, &repeat.next].iter().any(|list| self.is_active(graph, list[position]))
+            };
+            let found: Vec<usize> = (0..repeat.states.len()).filter(changes).collect();
+            if found == active {
+                return (repeat, active);
+            }
+            active = found;
+        }
     }
 
     pub fn is_active(&mut self, graph: &Graph, id: Id) -> bool {

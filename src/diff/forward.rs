@@ -1,9 +1,9 @@
 //! Forward mode: the change in each node, given the change in one variable.
 
-use super::NoRule;
 use super::activity::Activity;
 use super::slopes::{Change, linear_operands, operand_steps, reduction_terms, slope_type};
-use crate::ir::{Graph, Id, IdMap, Loop, Monoid, Op, ParamKind, Reducer, Scalar, Scatter};
+use super::{NoRule, sequential};
+use crate::ir::{Graph, Id, IdMap, Monoid, Op, Reducer, Scatter};
 
 pub fn tangent(graph: &mut Graph, y: Id, x: Id, seed: Change) -> Result<Option<Change>, NoRule> {
     let tangents = IdMap::from_iter([(x, Some(seed))]);
@@ -47,8 +47,11 @@ impl Forward<'_> {
     }
 
     fn derive(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
+        if let Some(equal) = sequential::as_loop(self.graph, id) {
+            return self.tangent(equal);
+        }
         let node = self.graph[id].clone();
-        let (operands, no_rule) = (&node.operands, |what| Err(NoRule { span: node.span, what }));
+        let operands = &node.operands;
         match node.op {
             Op::Binding(_) => self.tangent(operands[0]),
             Op::Index => self.alike(operands[0], |graph, array| graph.index(array, &operands[1..])),
@@ -57,7 +60,6 @@ impl Forward<'_> {
             Op::Scan(Monoid::Add) => {
                 self.alike(node.body(), |graph, term| graph.scan(Monoid::Add, node.binders(), term))
             }
-            Op::Scan(_) => no_rule("a running product or extreme"),
             Op::Select => {
                 let (then, otherwise) = (self.tangent_or_zero(operands[1])?, self.tangent_or_zero(operands[2])?);
                 let value = self.graph.select(operands[0], then.value, otherwise.value);
@@ -76,11 +78,10 @@ impl Forward<'_> {
                 let updated = self.graph.scatter(Scatter { base: base.value, value: value.value, ..scatter });
                 Ok(Some(Change { value: updated, masked: base.masked || value.masked }))
             }
-            Op::Scatter { .. } => no_rule("an update that multiplies at computed indices"),
             Op::Get(position) if self.graph[operands[0]].as_loop().is_some() => {
                 Ok(self.loop_tangents(operands[0])?[position as usize])
             }
-            Op::Get(_) => no_rule("a recursive function"),
+            Op::Get(_) => Err(NoRule { span: node.span, what: "a recursive function" }),
             _ => self.scalar(id),
         }
     }
@@ -89,7 +90,7 @@ impl Forward<'_> {
         let mut total: Option<Change> = None;
         for position in linear_operands(self.graph, id) {
             if let Some(change) = self.tangent(self.graph[id].operands[position])? {
-                let (ty, steps) = (self.graph[id].ty, operand_steps(self.graph, id, position)?);
+                let (ty, steps) = (self.graph[id].ty, operand_steps(self.graph, id, position));
                 let part = change.cast(self.graph, ty).through(self.graph, &steps);
                 total = Some(total.map_or(part, |total| total.plus(self.graph, part)));
             }
@@ -102,25 +103,7 @@ impl Forward<'_> {
         if let Some(tangents) = self.loops.get(&source) {
             return Ok(tangents.clone());
         }
-        let mut active: Vec<usize> = Vec::new();
-        let mut repeat = loop {
-            // What was learnt of a body holds for one choice of active states, so each choice gets new parameters.
-            let repeat = Loop::from_operands(&self.graph.open(source));
-            active.iter().for_each(|&position| self.activity.add(repeat.states[position]));
-            let changes = |&position: &usize| {
-                let state = &self.graph[repeat.states[position]];
-                let can_change = matches!(state.op, Op::Param(ParamKind::State, _)) && state.ty != Scalar::Bool;
-                can_change
-                    && [&repeat.initial, &repeat.next]
-                        .iter()
-                        .any(|list| self.activity.is_active(self.graph, list[position]))
-            };
-            let found: Vec<usize> = (0..repeat.states.len()).filter(changes).collect();
-            if found == active {
-                break repeat;
-            }
-            active = found;
-        };
+        let (mut repeat, active) = self.activity.open_loop(self.graph, source);
         let count = repeat.states.len();
         for &position in &active {
             let (state, shape) = (repeat.states[position], self.graph.shape(repeat.states[position]));

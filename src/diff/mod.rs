@@ -7,6 +7,7 @@
 mod activity;
 mod forward;
 mod reverse;
+mod sequential;
 mod slopes;
 
 use crate::ir::{Graph, Id};

@@ -1,8 +1,7 @@
 //! How each scalar operation and each reduction passes a small change on.
 
-use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 
-use super::NoRule;
 use crate::ir::{Binary, Graph, Id, Monoid, Op, Reducer, Scalar, Unary};
 
 /// A tangent or a cotangent.
@@ -68,18 +67,17 @@ impl Change {
 }
 
 /// The map from a change in one operand of a scalar node to the change in the node.
-pub fn operand_steps(graph: &mut Graph, id: Id, position: usize) -> Result<Vec<Step>, NoRule> {
+pub fn operand_steps(graph: &mut Graph, id: Id, position: usize) -> Vec<Step> {
     let node = graph[id].clone();
     let mut formula = Formula { ty: slope_type(node.ty), graph };
-    Ok(match node.op {
-        Op::Unary(Unary::Gamma | Unary::Lgamma) => return Err(NoRule { span: node.span, what: "the gamma function" }),
+    match node.op {
         Op::Unary(op) => formula.unary(op, node.operands[0], id),
         Op::Binary(op) => formula.binary(op, [node.operands[0], node.operands[1]], position, id),
         Op::Select if position == 1 => vec![Step::OnlyIf(node.operands[0])],
         Op::Select => vec![Step::OnlyIf(graph.not(node.operands[0]))],
         Op::Pick => vec![Step::OnlyIf(graph.with(Binary::Eq, node.operands[0], position as i64 - 1))],
         _ => Vec::new(),
-    })
+    }
 }
 
 /// The positions of the operands of a scalar node that [`operand_steps`] knows.
@@ -188,8 +186,40 @@ impl Formula<'_> {
                 let bell = self.of_quadratic(Unary::Exp, -1.0, x, 0.0);
                 vec![Times(self.affine(if op == Unary::Erf { FRAC_2_SQRT_PI } else { -FRAC_2_SQRT_PI }, bell, 0.0))]
             }
+            Unary::Gamma => vec![Times(y), Times(self.digamma(x))],
+            Unary::Lgamma => vec![Times(self.digamma(x))],
             _ => unreachable!("{op:?} carries no change"),
         }
+    }
+
+    /// The slope of `lgamma`: reflected to the right of ½, stepped up, and then by its asymptotic series.
+    fn digamma(&mut self, x: Id) -> Id {
+        const STEPS: u32 = 12;
+        /// `B₂ₖ / 2k`, from the highest power down.
+        const SERIES: [f64; 6] = [-691.0 / 32760.0, 1.0 / 132.0, -1.0 / 240.0, 1.0 / 252.0, -1.0 / 120.0, 1.0 / 12.0];
+        let (half, one, pi, mirrored) =
+            (self.number(0.5), self.number(1.0), self.number(PI), self.affine(-1.0, x, 1.0));
+        let is_left = self.graph.less(x, half);
+        let right = self.graph.select(is_left, mirrored, x);
+        let far = self.affine(1.0, right, STEPS.into());
+        let inverse = self.graph.div(one, far);
+        let (square, mut less) = (self.graph.mul(inverse, inverse), self.number(0.0));
+        for coefficient in SERIES {
+            let sum = self.affine(1.0, less, coefficient);
+            less = self.graph.mul(sum, square);
+        }
+        let half_inverse = self.graph.mul(inverse, half);
+        less = self.graph.add(less, half_inverse);
+        for step in (0..STEPS).rev() {
+            let stepped = self.affine(1.0, right, step.into());
+            let term = self.graph.div(one, stepped);
+            less = self.graph.add(less, term);
+        }
+        let (log, angle) = (self.graph.unary(Unary::Log, far), self.graph.mul(x, pi));
+        let (value, tangent) = (self.graph.sub(log, less), self.graph.unary(Unary::Tan, angle));
+        let correction = self.graph.div(pi, tangent);
+        let reflected = self.graph.sub(value, correction);
+        self.graph.select(is_left, reflected, value)
     }
 
     fn binary(&mut self, op: Binary, operands: [Id; 2], position: usize, result: Id) -> Vec<Step> {

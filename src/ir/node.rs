@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shimmer_runtime::device::Product;
 use smallvec::SmallVec;
 
-use super::{Binary, Constant, Interval, Monoid, Scalar, Unary};
+use super::{Binary, Constant, Graph, Interval, Monoid, Scalar, Unary};
 use crate::source::Span;
 
 /// A node of a graph. Operands have lower numbers than their users.
@@ -230,6 +230,14 @@ impl Scatter {
 }
 
 impl Loop {
+    /// Whether the shape of a state is itself a state.
+    pub fn changes_sizes(&self, graph: &Graph) -> bool {
+        self.states
+            .iter()
+            .flat_map(|&state| &graph[state].operands)
+            .any(|&size| graph[size].depends_on_any(&self.states))
+    }
+
     pub fn from_operands(operands: &[Id]) -> Self {
         let (states, rest) = operands[1..].split_at((operands.len() - 2) / 3);
         let (initial, rest) = rest.split_at(states.len());

@@ -95,11 +95,7 @@ impl Lowering<'_> {
     /// Runs a loop whose array states start in `places`, and gives the last states.
     pub(super) fn repeat(&mut self, id: Id, places: &[Option<Memory>]) -> Lowered<Vec<Value>> {
         let repeat = Loop::from_operands(&self.graph.open(id));
-        if repeat
-            .states
-            .iter()
-            .any(|&state| self.graph[state].free.iter().any(|&size| size != state && repeat.states.contains(&size)))
-        {
+        if repeat.changes_sizes(self.graph) {
             return Err(Unfit);
         }
         let mut states = Vec::new();

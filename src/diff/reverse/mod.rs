@@ -3,16 +3,24 @@
 //! A read of an array transposes to a sum into it, which is left as a `Scatter`. Once sizes are known, the optimizer
 //! turns those whose indices it can invert into plain reads and sums.
 
+mod loops;
+
 use std::collections::BTreeMap;
 
-use super::NoRule;
 use super::activity::Activity;
 use super::slopes::{Change, Step, linear_operands, operand_steps, reduction_terms, slope_type};
-use crate::ir::{Binary, Graph, Id, Monoid, Op, Reducer, Scatter};
+use super::{NoRule, sequential};
+use crate::ir::{Binary, Graph, Id, IdMap, Monoid, Op, Reducer, Scatter};
 
 /// The cotangent of each of `xs`, given that of `y`.
 pub fn cotangents(graph: &mut Graph, y: Id, seed: Change, xs: &[Id]) -> Result<Vec<Option<Change>>, NoRule> {
-    let mut reverse = Reverse { graph, activity: Activity::new(xs), variables: xs, found: vec![None; xs.len()] };
+    let mut reverse = Reverse {
+        graph,
+        activity: Activity::new(xs),
+        variables: xs,
+        found: vec![None; xs.len()],
+        results: IdMap::default(),
+    };
     let mut pending = Pending::new();
     reverse.send_whole(&mut pending, y, seed);
     reverse.sweep(pending, None)?;
@@ -34,6 +42,8 @@ struct Reverse<'a> {
     activity: Activity,
     variables: &'a [Id],
     found: Vec<Option<Change>>,
+    /// For each loop that is still to be passed, the cotangents of its results.
+    results: IdMap<Vec<(usize, Change)>>,
 }
 
 impl Reverse<'_> {
@@ -41,11 +51,15 @@ impl Reverse<'_> {
     fn sweep(&mut self, mut pending: Pending, binders: Option<&[Id]>) -> Result<Pending, NoRule> {
         let mut outside = Pending::new();
         while let Some((id, parts)) = pending.pop_last() {
-            if binders.is_some_and(|binders| !self.graph[id].depends_on_any(binders)) {
+            if binders.is_some_and(|binders| binders.contains(&id) || !self.graph[id].depends_on_any(binders)) {
                 outside.entry(id).or_default().extend(parts);
                 continue;
             }
             self.graph.span = self.graph[id].span;
+            if let Some(results) = self.results.remove(&id) {
+                self.transpose_loop(&mut pending, id, &results)?;
+                continue;
+            }
             let variable = self.variables.iter().position(|&x| x == id);
             if variable.is_none() && matches!(self.graph[id].op, Op::Binding(_)) {
                 let operand = self.graph[id].operands[0];
@@ -131,8 +145,12 @@ impl Reverse<'_> {
     }
 
     fn transpose(&mut self, pending: &mut Pending, id: Id, change: Change) -> Result<(), NoRule> {
+        if let Some(equal) = sequential::as_loop(self.graph, id) {
+            self.send_whole(pending, equal, change);
+            return Ok(());
+        }
         let node = self.graph[id].clone();
-        let (operands, no_rule) = (&node.operands, |what| Err(NoRule { span: node.span, what }));
+        let operands = &node.operands;
         match node.op {
             Op::Binding(_) | Op::Grow => self.send_whole(pending, operands[0], change),
             Op::Index => self.send(pending, operands[0], &[], &operands[1..], change),
@@ -172,22 +190,25 @@ impl Reverse<'_> {
                 };
                 self.send_whole(pending, base, kept);
             }
-            Op::Scan(_) | Op::Scatter { .. } | Op::Get(_) => return no_rule("a sequential step"),
-            _ => self.scalar(pending, id, change)?,
+            Op::Get(position) if matches!(self.graph[operands[0]].op, Op::Loop { .. }) => {
+                self.results.entry(operands[0]).or_default().push((position as usize, change));
+                pending.entry(operands[0]).or_default();
+            }
+            Op::Get(_) => return Err(NoRule { span: node.span, what: "a recursive function" }),
+            _ => self.scalar(pending, id, change),
         }
         Ok(())
     }
 
-    fn scalar(&mut self, pending: &mut Pending, id: Id, change: Change) -> Result<(), NoRule> {
+    fn scalar(&mut self, pending: &mut Pending, id: Id, change: Change) {
         for position in linear_operands(self.graph, id) {
             let operand = self.graph[id].operands[position];
             if self.activity.is_active(self.graph, operand) {
-                let steps = operand_steps(self.graph, id, position)?;
+                let steps = operand_steps(self.graph, id, position);
                 let change = change.through(self.graph, &steps);
                 self.send(pending, operand, &[], &[], change);
             }
         }
-        Ok(())
     }
 
     /// For each element, the sum from it to the end of the last axis.
