@@ -32,29 +32,27 @@ impl Error {
 
 /// The lines of a place under `FILE:LINE:COLUMN`, with the place marked.
 fn excerpt(Place { sources, span, notes }: &Place, tint: Color, color: bool) -> String {
-    let label = |span: Span, tint: Color| Label::new(characters(sources, span)).with_color(tint);
-    // Notes are left to a second drawing, as ariadne heads each part of one file with the same line and column.
-    let primary = std::iter::once((*span, label(*span, tint).with_message("")));
-    let notes = notes.iter().map(|(span, note)| (*span, label(*span, Color::Blue).with_message(note)));
-    let mut cache = Shown { sources, files: FxHashMap::default() };
-    let mut text = String::new();
-    for (span, label) in primary.chain(notes) {
-        let report = Report::build(ReportKind::Error, characters(sources, span));
-        let report = report.with_config(Config::new().with_color(color)).with_label(label);
-        let mut drawn = Vec::new();
-        report.finish().write(&mut cache, &mut drawn).expect("a vector takes any bytes");
-        // The first line is ariadne's own heading.
-        text.extend(String::from_utf8_lossy(&drawn).lines().skip(1).flat_map(|line| [line.trim_end(), "\n"]));
-    }
-    text
+    let notes = notes.iter().map(|(span, note)| (*span, note.as_str(), Color::Blue));
+    let mut marks: Vec<_> = std::iter::once((*span, "here", tint)).chain(notes).collect();
+    // In this order each file is drawn once, and the error's own comes first.
+    marks.sort_by_key(|&(mark, ..)| (mark.file != span.file, mark));
+    let labels = marks.into_iter().zip(0..).map(|((mark, message, tint), order)| {
+        Label::new(characters(sources, mark)).with_message(message).with_color(tint).with_order(order)
+    });
+    let report = Report::build(ReportKind::Error, characters(sources, *span));
+    let report = report.with_config(Config::new().with_color(color)).with_labels(labels).finish();
+    let mut drawn = Vec::new();
+    report.write(Shown { sources, files: FxHashMap::default() }, &mut drawn).expect("a vector takes any bytes");
+    // The first line is ariadne's own heading.
+    String::from_utf8_lossy(&drawn).lines().skip(1).flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
-/// A span counted in characters. It has at least one, so that there is something to mark.
+/// The first line of a span, counted in characters. It has at least one, so that there is something to mark.
 fn characters(sources: &Sources, span: Span) -> (FileId, Range<usize>) {
     let text = &sources.file(span.file).text;
-    let count = |end: u32| text.char_indices().take_while(|&(offset, _)| offset < end as usize).count();
-    let start = count(span.start);
-    (span.file, start..count(span.end).max(start + 1))
+    let start = text.char_indices().take_while(|&(offset, _)| offset < span.start as usize).count();
+    let length = sources.text(span).chars().take_while(|&c| c != '\n').count();
+    (span.file, start..start + length.max(1))
 }
 
 struct Shown<'a> {

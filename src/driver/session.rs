@@ -64,9 +64,10 @@ impl<'p> Session<'p> {
             if let Device::Cuda(ordinal) = program.settings.device {
                 return Self::on_gpu(program, binding, ordinal).map_err(Error::from_device);
             }
-            // The kernels are loaded here, while a missing compiler can still mean the CPU.
-            let loaded = Self::on_gpu(program, binding, 0)
-                .and_then(|mut session| session.workspace.load(session.build.routines()).map(|_| session));
+            // Until the program has done anything, a missing compiler or library can still mean the CPU.
+            let loaded = Self::on_gpu(program, binding, 0).and_then(|mut session| {
+                session.workspace.rehearse(&session.build.schedule.plan, session.build.routines()).map(|()| session)
+            });
             match loaded {
                 Ok(session) => return Ok(session),
                 Err(error) => (request.warn)(program.gpu_fault.get_or_init(|| fell_back(error))),

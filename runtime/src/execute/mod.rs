@@ -13,20 +13,21 @@ mod steps;
 #[cfg(test)]
 mod tests;
 mod texts;
+mod workspace;
 
 use std::sync::Arc;
 
 pub use error::{Cause, RunError, SinkError};
 pub use profile::{Event, Profile, Total, Work};
 pub use steps::MAX_CALL_DEPTH;
+pub use workspace::Workspace;
 
 use self::memory::{BufferId, Memory};
-use self::pool::Pool;
 use self::texts::Texts;
 use crate::bytes::Bytes;
-use crate::device::{Accelerator, Address, DeviceError, KernelHandle};
+use crate::device::{Address, KernelHandle};
 use crate::layout::Layout;
-use crate::plan::{Code, Plan, Routine};
+use crate::plan::{Plan, Routine};
 use crate::value::{Array, TextArray, Value};
 
 /// Where a program's effects go.
@@ -56,38 +57,6 @@ pub struct Statistics {
     pub launches: u64,
     /// The most that buffers held at once, with inputs and constants. A buffer that lies on both sides counts once.
     pub peak_bytes: usize,
-}
-
-/// The memory and the accelerator that runs use, one run at a time.
-#[derive(Default)]
-pub struct Workspace {
-    pool: Pool,
-    accelerator: Option<Box<dyn Accelerator>>,
-}
-
-impl Workspace {
-    pub fn with_accelerator(accelerator: Box<dyn Accelerator>) -> Self {
-        Workspace { pool: Pool::default(), accelerator: Some(accelerator) }
-    }
-
-    pub fn accelerator_name(&self) -> Option<String> {
-        self.accelerator.as_ref().map(|accelerator| accelerator.name())
-    }
-
-    /// Loads the accelerator's routines in one call, and gives the handle of each routine that has one.
-    pub fn load(&mut self, routines: &[Routine]) -> Result<Vec<Option<KernelHandle>>, DeviceError> {
-        let sources = routines.iter().map(|routine| match &routine.code {
-            Code::Accelerator(source) => Some(source),
-            Code::Host { .. } => None,
-        });
-        let wanted: Vec<_> = sources.clone().flatten().collect();
-        let handles = match &mut self.accelerator {
-            Some(accelerator) if !wanted.is_empty() => accelerator.load(&wanted)?,
-            _ => Vec::new(),
-        };
-        let mut handles = handles.into_iter();
-        Ok(sources.map(|source| source.and_then(|_| handles.next())).collect())
-    }
 }
 
 /// A plan with its inputs. Inputs and constants are never written, and go to the accelerator at most once.
