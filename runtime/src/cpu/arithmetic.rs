@@ -40,7 +40,10 @@ pub fn binary(set: InstructionSet, op: Binary, ty: Scalar) -> Option<Routines> {
             Routines::test(set, function!(|a: i64, b: i64| -> u8 { u8::from((a ^ b) & (a ^ a.wrapping_sub(b)) < 0) }))
         }
         (Scalar::I64, Binary::MulWraps) => {
-            Routines::test(set, function!(|a: i64, b: i64| -> u8 { u8::from(a.overflowing_mul(b).1) }))
+            // No vector unit sees a product wrap, but that of two short factors never does.
+            let function = function!(|_a: i64, _b: i64| -> u8 { 0 }
+                if |a, b| (i64::from(a as i32) != a) | (i64::from(b as i32) != b) => u8::from(a.overflowing_mul(b).1));
+            Routines::test(set, function)
         }
         (Scalar::I32, _) => return int32::binary(set, op),
         (Scalar::I64, _) => return int64::binary(set, op),
@@ -200,7 +203,7 @@ macro_rules! integers {
                         ..$plain(
                             set,
                             function!(|a: T, b: T| -> T { quotient(a, b) }
-                                if is_large(a) | is_large(b) => large_quotient(a, b)),
+                                if |a, b| is_large(a) | is_large(b) => large_quotient(a, b)),
                         )
                     },
                     Binary::Mod | Binary::Rem => Routines {
@@ -208,7 +211,7 @@ macro_rules! integers {
                         ..$plain(
                             set,
                             function!(|a: T, b: T| -> T { remainder(a, b, quotient(a, b)) }
-                                if is_large(a) | is_large(b) => remainder(a, b, large_quotient(a, b))),
+                                if |a, b| is_large(a) | is_large(b) => remainder(a, b, large_quotient(a, b))),
                         )
                     },
                     _ => comparison!($test, set, op),
@@ -232,7 +235,7 @@ macro_rules! elementary {
         Routines::fused(
             $set,
             function!(|a: T| -> T { math::$name(R::<FMA>(a)).0 }
-                if a.abs() > math::LARGEST_ANGLE as T => libm::$name(a.into()) as T),
+                if |a, _b| a.abs() > math::LARGEST_ANGLE as T => libm::$name(a.into()) as T),
         )
     };
     ($set:expr, $name:ident, binary) => {
@@ -297,7 +300,7 @@ macro_rules! floats {
             pub fn binary(set: InstructionSet, op: Binary) -> Option<Routines> {
                 Some(match op {
                     Binary::Add => Routines::hot_monoid(set, function!(|a: T, b: T| -> T { a + b })),
-                    Binary::Mul => Routines::monoid(set, function!(|a: T, b: T| -> T { a * b })),
+                    Binary::Mul => Routines::hot_monoid(set, function!(|a: T, b: T| -> T { a * b })),
                     Binary::Min => Routines::hot_monoid(
                         set,
                         function!(|a: T, b: T| -> T { if (a < b) | a.is_nan() { a } else { b } }),
@@ -306,7 +309,7 @@ macro_rules! floats {
                         set,
                         function!(|a: T, b: T| -> T { if (a > b) | a.is_nan() { a } else { b } }),
                     ),
-                    Binary::Sub => Routines::hot(set, function!(|a: T, b: T| -> T { a - b })),
+                    Binary::Sub => Routines::hottest(set, function!(|a: T, b: T| -> T { a - b })),
                     Binary::Div => Routines::hot(set, function!(|a: T, b: T| -> T { a / b })),
                     Binary::Scale => {
                         Routines::hot(set, function!(|a: T, b: T| -> T { if a == 0.0 { 0.0 } else { a * b } }))
@@ -322,14 +325,16 @@ macro_rules! floats {
             pub fn mul_add(set: InstructionSet, signs: Signs) -> Routines {
                 match signs {
                     Signs::Add => {
-                        Routines::fused(set, function!(|a: T, b: T, c: T| -> T { R::<FMA>(a).mul_add(R(b), R(c)).0 }))
+                        Routines::hottest(set, function!(|a: T, b: T, c: T| -> T { R::<FMA>(a).mul_add(R(b), R(c)).0 }))
                     }
-                    Signs::SubtractAddend => {
-                        Routines::fused(set, function!(|a: T, b: T, c: T| -> T { R::<FMA>(a).mul_add(R(b), R(-c)).0 }))
-                    }
-                    Signs::SubtractProduct => {
-                        Routines::fused(set, function!(|a: T, b: T, c: T| -> T { R::<FMA>(-a).mul_add(R(b), R(c)).0 }))
-                    }
+                    Signs::SubtractAddend => Routines::hottest(
+                        set,
+                        function!(|a: T, b: T, c: T| -> T { R::<FMA>(a).mul_add(R(b), R(-c)).0 }),
+                    ),
+                    Signs::SubtractProduct => Routines::hottest(
+                        set,
+                        function!(|a: T, b: T, c: T| -> T { R::<FMA>(-a).mul_add(R(b), R(c)).0 }),
+                    ),
                 }
             }
         }

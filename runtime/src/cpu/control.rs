@@ -119,7 +119,7 @@ macro_rules! ramps {
     ($($ty:ty),*) => {$(
         impl Routine for Ramp<$ty> {
             #[inline(always)]
-            unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &State) {
+            unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
                 unsafe {
                     let (base, stride) = (slots.get::<$ty>(step.inputs[0]), slots.get::<$ty>(step.inputs[1]));
                     let start = base.wrapping_add(stride.wrapping_mul(<$ty>::from_slot(state.first as u64)));

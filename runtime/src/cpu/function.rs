@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::bytecode::CHUNK;
 use super::machine::{
-    Chunk, Element, InstructionSet, Routine, Run, Slots, Spare, State, Step, baseline, end_chunk, jump, proceed,
+    Chunk, Element, InstructionSet, Routine, Run, Slots, State, Step, baseline, end_chunk, jump, proceed,
 };
 
 /// A total function of up to three elements.
@@ -30,7 +30,7 @@ pub trait Function {
 }
 
 /// A value of a new type that implements [`Function`]. Its body may use the constant `FMA`, and may be followed by
-/// `if hard => slow result`.
+/// `if |a, b| hard => slow result`.
 macro_rules! function {
     (|$a:ident: $A:ty| -> $Out:ty { $body:expr } $($rest:tt)*) => {
         function!(|$a: $A, _b: $crate::cpu::machine::Absent| -> $Out { $body } $($rest)*)
@@ -38,7 +38,8 @@ macro_rules! function {
     (|$a:ident: $A:ty, $b:ident: $B:ty| -> $Out:ty { $body:expr } $($rest:tt)*) => {
         function!(|$a: $A, $b: $B, _c: $crate::cpu::machine::Absent| -> $Out { $body } $($rest)*)
     };
-    (|$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| -> $Out:ty { $body:expr } $(if $hard:expr => $slow:expr)?) => {{
+    (|$a:ident: $A:ty, $b:ident: $B:ty, $c:ident: $C:ty| -> $Out:ty { $body:expr }
+        $(if |$x:ident, $y:ident| $hard:expr => $slow:expr)?) => {{
         struct Anonymous;
         impl $crate::cpu::function::Function for Anonymous {
             type A = $A;
@@ -52,11 +53,11 @@ macro_rules! function {
             }
             $(
                 #[inline(always)]
-                fn is_hard($a: $A, $b: $B) -> bool {
+                fn is_hard($x: $A, $y: $B) -> bool {
                     $hard
                 }
 
-                fn slowly($a: $A, $b: $B) -> $Out {
+                fn slowly($x: $A, $y: $B) -> $Out {
                     $slow
                 }
             )?
@@ -96,6 +97,12 @@ impl Routines {
         Routines { uniform: set.scalar::<Once<F>>(), varying: set.vector::<Map<F>>(), branch: None, combine: None }
     }
 
+    /// For the commonest arithmetic, where the loop would cost as much as its body.
+    pub fn hottest<F: Function>(set: InstructionSet, _: F) -> Self {
+        let varying = set.vector::<Map<F, true>>();
+        Routines { uniform: set.scalar::<Once<F>>(), varying, branch: None, combine: None }
+    }
+
     pub fn test<F: Function<Out = u8>>(set: InstructionSet, function: F) -> Self {
         Routines { branch: Some(branch::<F>), ..Self::hot(set, function) }
     }
@@ -105,7 +112,7 @@ impl Routines {
     }
 
     pub fn hot_monoid<T: Element, F: Function<A = T, B = T, Out = T>>(set: InstructionSet, function: F) -> Self {
-        Routines { combine: Some(set.vector::<Combine<F>>()), ..Self::hot(set, function) }
+        Routines { combine: Some(set.vector::<Combine<F>>()), ..Self::hottest(set, function) }
     }
 }
 
@@ -118,7 +125,7 @@ struct Once<F>(PhantomData<F>);
 
 impl<F: Function> Routine for Once<F> {
     #[inline(always)]
-    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, _: &State) {
+    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, _: &mut State) {
         let [a, b, c, _] = step.inputs;
         unsafe { slots.set(step.out, evaluate::<F, FMA>(slots.get(a), slots.get(b), slots.get(c))) }
     }
@@ -127,7 +134,7 @@ impl<F: Function> Routine for Once<F> {
 unsafe fn branch<F: Function<Out = u8>>(step: *const Step, slots: Slots, state: &mut State) -> *const Step {
     unsafe {
         let [a, b, when, _] = (*step).inputs;
-        let result = F::apply::<false>(slots.get(a), slots.get(b), F::C::default());
+        let result = evaluate::<F, false>(slots.get(a), slots.get(b), F::C::default());
         if u32::from(result) == when.0 { jump(step) } else { proceed(step, slots, state) }
     }
 }
@@ -157,18 +164,24 @@ fn mend<F: Function>(a: &Chunk<F::A>, b: &Chunk<F::B>, mut out: Chunk<F::Out>) -
     out
 }
 
-struct Map<F>(PhantomData<F>);
+struct Map<F, const UNROLL: bool = false>(PhantomData<F>);
 
-impl<F: Function> Routine for Map<F> {
+impl<F: Function, const UNROLL: bool> Routine for Map<F, UNROLL> {
     #[inline(always)]
-    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &State) {
-        let mut spares = (Spare::new(), Spare::new(), Spare::new());
+    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
         unsafe {
-            let mut a = slots.chunks(step.inputs[0], &mut spares.0);
-            let mut b = slots.chunks(step.inputs[1], &mut spares.1);
-            let mut c = slots.chunks(step.inputs[2], &mut spares.2);
+            let mut a = slots.chunks(step.inputs[0], &mut state.spares[0]);
+            let mut b = slots.chunks(step.inputs[1], &mut state.spares[1]);
+            let mut c = slots.chunks(step.inputs[2], &mut state.spares[2]);
             let mut out = slots.address::<F::Out>(step.out);
             let end = out.wrapping_add(state.active);
+            while UNROLL && out.wrapping_add(3 * CHUNK) < end {
+                for _ in 0..4 {
+                    *out.cast() = map_chunk::<F, FMA>(a.next(), b.next(), c.next());
+                    out = out.wrapping_add(CHUNK);
+                    end_chunk();
+                }
+            }
             while out < end {
                 *out.cast() = map_chunk::<F, FMA>(a.next(), b.next(), c.next());
                 out = out.wrapping_add(CHUNK);
@@ -183,7 +196,7 @@ struct Combine<F>(PhantomData<F>);
 
 impl<T: Element, F: Function<A = T, B = T, Out = T>> Routine for Combine<F> {
     #[inline(always)]
-    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &State) {
+    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
         let absent = [F::C::default(); CHUNK];
         unsafe {
             let mut from = slots.address::<Chunk<T>>(step.inputs[0]);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use super::link::{Preset, Program, slot_bits};
-use super::machine::{Operand, Slots, State};
+use super::machine::{Operand, Slots, Spare, State};
 use crate::device::{FAILURE_VALUES, Failure};
 use crate::scalar::{Constant, Scalar};
 
@@ -94,7 +94,8 @@ impl Launch<'_> {
 
         let lowest_failed_group = &self.lowest_failed_group;
         for group in batches.flatten().take_while(|&group| group < lowest_failed_group.load(Ordering::Relaxed)) {
-            let mut state = State { lanes, active: lanes, first: 0, group, lowest_failed_group, failure: None };
+            let spares = [Spare::EMPTY; 3];
+            let mut state = State { lanes, active: lanes, first: 0, group, lowest_failed_group, failure: None, spares };
             let mut step = self.program.steps.as_ptr();
             while !step.is_null() {
                 step = unsafe { ((*step).run)(step, slots, &mut state) };

@@ -51,6 +51,8 @@ pub struct State<'a> {
     pub lowest_failed_group: &'a AtomicU64,
     /// The check that failed, and the lane.
     pub failure: Option<(u32, usize)>,
+    /// These are here since a routine that must align its stack frame cannot end in a jump.
+    pub spares: [Spare; 3],
 }
 
 /// A type as it lies in a lane. In a slot a signed integer is extended by its sign, so an `i32` reads as an `int`.
@@ -120,10 +122,12 @@ impl Slots {
     /// Walks an operand chunk by chunk. A uniform one is spread over `spare`, and its walk stands still, so that one
     /// loop serves every mix of operands.
     #[inline(always)]
-    pub unsafe fn chunks<T: Element>(self, operand: Operand, spare: &mut Spare<T>) -> Walk<Chunk<T>> {
+    pub unsafe fn chunks<T: Element>(self, operand: Operand, spare: &mut Spare) -> Walk<Chunk<T>> {
         unsafe {
             if size_of::<T>() == 0 || !operand.varies() {
-                Walk { at: spare.0.write([self.get(operand); CHUNK]), step: 0 }
+                let at = spare.0.as_mut_ptr().cast::<Chunk<T>>();
+                *at = [self.get(operand); CHUNK];
+                Walk { at, step: 0 }
             } else {
                 Walk { at: self.address(operand), step: 1 }
             }
@@ -144,14 +148,12 @@ impl Slots {
     }
 }
 
+/// Room for a chunk of any type.
 #[repr(align(64))]
-pub struct Spare<T>(MaybeUninit<Chunk<T>>);
+pub struct Spare(MaybeUninit<Chunk<u64>>);
 
-impl<T> Spare<T> {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Spare(MaybeUninit::uninit())
-    }
+impl Spare {
+    pub const EMPTY: Self = Spare(MaybeUninit::uninit());
 }
 
 pub struct Walk<T> {
@@ -194,7 +196,7 @@ pub fn end_chunk() {
 /// A step that never jumps, written once for all instruction sets.
 pub trait Routine {
     /// `FMA` says whether a multiplication and an addition can be fused.
-    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &State);
+    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State);
 }
 
 /// The vector instructions that a program uses. A value exists only if this processor has them.

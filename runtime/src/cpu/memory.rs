@@ -151,7 +151,7 @@ macro_rules! routine {
 
         impl<$T: Element $(, const $constant: $kind)?> Routine for $name<$T $(, $constant)?> {
             #[inline(always)]
-            unsafe fn run<const FMA: bool>($step: &Step, $slots: Slots, $state: &State) {
+            unsafe fn run<const FMA: bool>($step: &Step, $slots: Slots, $state: &mut State) {
                 unsafe { $body }
             }
         }
@@ -232,7 +232,7 @@ struct Gather<T, I>(PhantomData<(T, I)>);
 
 impl<T: Element, I: Element + Into<i64>> Routine for Gather<T, I> {
     #[inline(always)]
-    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &State) {
+    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
         let [memory, offsets, mask, _] = step.inputs;
         unsafe {
             let (memory, offsets) = (slots.address::<T>(memory), slots.address::<I>(offsets));
@@ -248,7 +248,7 @@ struct Scatter<T, I, U>(PhantomData<(T, I, U)>);
 
 impl<T: Element, I: Element + Into<i64>, U: Update<T>> Routine for Scatter<T, I, U> {
     #[inline(always)]
-    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &State) {
+    unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
         let [memory, offsets, mask, values] = step.inputs;
         let mut spares = (I::default(), T::default(), 0u8);
         unsafe {

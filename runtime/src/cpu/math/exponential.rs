@@ -37,7 +37,9 @@ pub fn saturate<T: Real>(x: T, value: T) -> T {
 #[inline(always)]
 pub fn exp<T: Real>(x: T) -> T {
     let Reduced { shifted, rest, .. } = reduce(x);
-    saturate(x, exp_near_zero(rest).scale(shifted))
+    // In `f64` people read the last digit, so a few more steps are spent on rounding it correctly nearly always.
+    let near_one = if T::IS_SINGLE { exp_near_zero(rest) } else { exp_of_pair(x, T::of(-0.0)).0 };
+    saturate(x, near_one.scale(shifted))
 }
 
 #[inline(always)]
