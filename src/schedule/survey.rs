@@ -50,8 +50,7 @@ impl Survey {
             && reads.iter().all(|&read| {
                 graph[read].operands[1..] == binders && graph.shape(graph[read].operands[0]) == graph.shape(id)
             });
-        let axes =
-            if is_dense { binders.len() } else { parallel_axes(graph, id, &binders, !heavy.is_empty(), within.len()) };
+        let axes = if is_dense { binders.len() } else { parallel_axes(graph, id, &binders, &heavy, within.len()) };
         let level = heavy.iter().map(|&(_, level)| level).fold(axes, usize::min);
         let loops: Vec<Id> = heavy.iter().filter(|&&(_, at)| at.min(axes) == level).map(|&(inner, _)| inner).collect();
         let reductions: Vec<Id> =
@@ -127,16 +126,22 @@ impl Survey {
 }
 
 /// How many leading axes can be spread over the machine, and are worth it.
-fn parallel_axes(graph: &Graph, id: Id, binders: &[Id], has_loops: bool, nodes: usize) -> usize {
+fn parallel_axes(graph: &Graph, id: Id, binders: &[Id], loops: &[(Id, usize)], nodes: usize) -> usize {
     if matches!(graph[id].op, Op::Scan(_)) {
         return binders.len() - 1;
     }
     if let Some(dependent) = binders.iter().position(|&binder| graph[graph.extent(binder)].depends_on_any(binders)) {
         return dependent;
     }
-    let (most, least_axes) = if has_loops { (MAX_TAIL_WITH_LOOPS, 0) } else { (MAX_TAIL, 1) };
+    let (most, least_axes) = if loops.is_empty() { (MAX_TAIL, 1) } else { (MAX_TAIL_WITH_LOOPS, 0) };
+    // Loops that differ along an axis gain from running as one only if they read the same or neighbouring elements.
+    let gains = |axis: Id, inner: Id| {
+        let is_near =
+            |read: Id| graph[read].op == Op::Index && (!graph[read].depends_on(axis) || graph[read].body() == axis);
+        !graph[inner].depends_on(axis) || graph.nodes_within(inner).into_iter().any(is_near)
+    };
     let (mut axes, mut tail) = (binders.len(), 1i64);
-    while axes > least_axes {
+    while axes > least_axes && loops.iter().all(|&(inner, _)| gains(binders[axes - 1], inner)) {
         tail = tail.saturating_mul(graph.known_int(graph.extent(binders[axes - 1])).unwrap_or(i64::MAX).max(1));
         if tail > most || tail * nodes as i64 > MAX_TAIL_NODES {
             break;

@@ -149,7 +149,8 @@ impl Lowering<'_> {
     /// Whether to take another turn. A condition that reads the counter is computed only while that is in range.
     fn goes_on(&mut self, repeat: &Loop, counter: Reg, limit: Reg) -> Lowered<Reg> {
         if self.is_endless(repeat) {
-            self.compute(&[repeat.condition])?;
+            // The body may want again any array that the condition makes.
+            self.compute_for(&[repeat.condition], false)?;
             return Ok(self.reg(repeat.condition));
         }
         let in_range = self.apply(Binary::Lt, counter, limit);

@@ -88,7 +88,7 @@ impl Lowering<'_> {
             let memory = self.buffer(*array, true);
             let writes = Writes::of(self.graph, *array, memory);
             if reads_only_own_element(self.graph, *array) {
-                self.values.insert(writes.rest.base, Value::Array(memory));
+                self.updated = Some((writes.rest.base, memory));
             }
             let writes = writes.at(self.graph, &place);
             match by_shape.iter_mut().find(|(shape, _)| shape == lane_shape) {
@@ -236,6 +236,8 @@ impl Lowering<'_> {
             }
         }
         self.each(index, |this| {
+            let all = scans.iter().map(|(_, _, writes)| writes).chain(plain.iter().filter(|_| !scans.is_empty()));
+            this.compute(&all.flat_map(Writes::roots).collect::<Vec<_>>())?;
             scans.iter().try_for_each(|(monoid, total, writes)| this.scan_step(*monoid, *total, writes))?;
             this.write(plain)
         })

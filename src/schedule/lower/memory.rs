@@ -80,7 +80,10 @@ impl Lowering<'_> {
 
     /// Reads of one array.
     pub(super) fn loads(&mut self, reads: &[Id]) {
-        let memory = self.memory(self.graph[reads[0]].operands[0]);
+        let (array, free) = (self.graph[reads[0]].operands[0], &self.graph[reads[0]].free);
+        let is_own_element = free.iter().any(|&param| self.values.contains(param));
+        let memory = self.updated.filter(|&(base, _)| base == array && is_own_element);
+        let memory = memory.map_or_else(|| self.memory(array), |(_, memory)| memory);
         let accesses: Vec<Access> = reads.iter().map(|&read| self.read_access(read)).collect();
         for run in Self::packets(&accesses) {
             let place = self.place(memory, accesses[run[0]]);

@@ -65,6 +65,8 @@ pub struct Lowering<'a> {
     values: Scoped<Id, Value>,
     /// Constants, and nodes in another type than they were computed in.
     converted: Scoped<(Id, Scalar), Reg>,
+    /// The base of the kernel's update, and the memory that takes its place.
+    updated: Option<(Id, Memory)>,
     /// The arrays whose memory the current block may overwrite once they are dead.
     owned: IdSet,
     accesses: IdMap<Access>,
@@ -113,6 +115,7 @@ impl<'a> Lowering<'a> {
             arguments: IdMap::default(),
             values: Scoped::default(),
             converted: Scoped::default(),
+            updated: None,
             owned: IdSet::default(),
             accesses: IdMap::default(),
             loop_results: Vec::new(),
@@ -209,9 +212,13 @@ impl<'a> Lowering<'a> {
 
     /// As `compute`, where nothing later in the block needs an array that it owns, unless through `roots`.
     fn compute_last(&mut self, roots: &[Id]) -> Lowered {
+        self.compute_for(roots, true)
+    }
+
+    fn compute_for(&mut self, roots: &[Id], may_overwrite: bool) -> Lowered {
         let agenda = agenda(self, roots);
         for (position, task) in agenda.tasks.iter().enumerate() {
-            let is_spent = |need: &Id| self.owned.contains(need) && !agenda.outlives(*need, position);
+            let is_spent = |need: &Id| may_overwrite && self.owned.contains(need) && !agenda.outlives(*need, position);
             let spent: IdSet = task.needs.iter().copied().filter(is_spent).collect();
             let id = task.nodes[0];
             match self.graph[id].op {
