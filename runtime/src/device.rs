@@ -1,5 +1,6 @@
 //! What the executor asks of a device.
 
+use crate::algebra::Job;
 use crate::scalar::Scalar;
 
 /// How many values a failing kernel can record.
@@ -100,6 +101,14 @@ pub trait Accelerator: Send {
     ) -> Result<(), DeviceError>;
 
     fn multiply(&mut self, product: &Product, left: Address, right: Address, out: Address) -> Result<(), DeviceError>;
+
+    /// Loads any library that the job needs.
+    fn prepare(&mut self, _job: &Job) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
+    /// Queues a job, which works in place on `data`.
+    fn algebra(&mut self, job: &Job, factors: Option<Address>, data: Address) -> Result<(), DeviceError>;
 
     /// Waits for the queue, then gives and clears the first failure since the last call.
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError>;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::algebra::Algebra;
 use crate::bytes::Bytes;
 use crate::cpu;
 use crate::device::{KernelSource, Product};
@@ -79,6 +80,13 @@ pub enum Step {
     ArgSort {
         keys: Tensor,
         out: Slot,
+        origin: Origin,
+    },
+    /// Runs a routine in place on `data`, which its slot owns. It runs on the accelerator if there is one.
+    Algebra {
+        routine: Algebra,
+        factors: Option<Tensor>,
+        data: Tensor,
         origin: Origin,
     },
     If {

@@ -79,6 +79,9 @@ impl Lister<'_> {
                 Step::ArgSort { ref keys, origin, .. } => {
                     add(origin, Target::Cpu, format!("a sort of {}", keys.element))
                 }
+                Step::Algebra { routine, ref data, origin, .. } => {
+                    add(origin, self.target, format!("{} in {}", routine.describe(), data.element))
+                }
                 Step::If { ref then, ref otherwise, .. } => {
                     self.group("if a condition holds".to_owned(), &[then], depth);
                     self.group("unless a condition holds".to_owned(), &[otherwise], depth);

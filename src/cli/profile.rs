@@ -18,6 +18,7 @@ pub fn report(profile: &Profile, program: &Program, build: &Build, trace: Option
         Work::Kernel(kernel) => build.schedule.kernels[kernel].description.as_str(),
         Work::Product => "a matrix product",
         Work::Sort => "a sort",
+        Work::Algebra(routine) => routine.describe(),
     };
 
     let mut totals: Vec<_> = profile.totals.iter().collect();

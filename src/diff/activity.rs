@@ -1,6 +1,6 @@
 //! Which nodes change when the variables of a derivative do.
 
-use crate::ir::{Binary, Graph, Id, IdMap, Loop, Op, ParamKind, Reducer, Scalar, Unary};
+use crate::ir::{Algebra, Binary, Graph, Id, IdMap, Library, Loop, Op, ParamKind, Reducer, Scalar, Unary};
 
 pub struct Activity {
     known: IdMap<bool>,
@@ -62,6 +62,8 @@ fn carriers(graph: &Graph, id: Id) -> &[Id] {
             operands
         }
         Op::Binary(_) if node.ty.is_float() => operands,
+        Op::Library(Library::Algebra(Algebra::Substitute { .. })) => &operands[..2],
+        Op::Library(Library::Algebra(_) | Library::Factors { .. } | Library::Determinant { .. }) => &operands[..1],
         Op::Select => &operands[1..3],
         Op::Pick => &operands[1..],
         Op::Build | Op::Scan(_) | Op::Reduce(Reducer::Fold(_)) => &operands[operands.len() - 1..],

@@ -1,6 +1,7 @@
 //! Forward mode: the change in each node, given the change in one variable.
 
 use super::activity::Activity;
+use super::linear::Linear;
 use super::slopes::{Change, linear_operands, operand_steps, reduction_terms, slope_type};
 use super::{NoRule, sequential};
 use crate::ir::{Graph, Id, IdMap, Monoid, Op, Reducer, Scatter};
@@ -49,6 +50,10 @@ impl Forward<'_> {
     fn derive(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
         if let Some(equal) = sequential::as_loop(self.graph, id) {
             return self.tangent(equal);
+        }
+        if let Some(linear) = Linear::of(self.graph, id) {
+            let [matrix, vectors] = linear.arguments(self.graph).map(|id| id.map_or(Ok(None), |id| self.tangent(id)));
+            return Ok(linear.forward(self.graph, [matrix?, vectors?]));
         }
         let node = self.graph[id].clone();
         let operands = &node.operands;

@@ -6,6 +6,7 @@
 
 mod activity;
 mod forward;
+mod linear;
 mod reverse;
 mod sequential;
 mod slopes;

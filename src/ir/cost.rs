@@ -1,6 +1,6 @@
 //! Rough costs, in additions, on which fusion and scheduling base their choices. No result depends on them.
 
-use super::{Binary, Graph, Id, IdMap, Library, Op, ParamKind, Unary};
+use super::{Algebra, Binary, Graph, Id, IdMap, Library, Op, ParamKind, Unary};
 
 /// Stands for a size of which nothing is known.
 const UNKNOWN_SIZE: f64 = 65_536.0;
@@ -129,6 +129,12 @@ fn single_cost(graph: &Graph, id: Id) -> f64 {
         Op::Pick => node.operands.len() as f64,
         Op::Library(Library::Product(p)) => {
             [p.batch, p.rows, p.columns, p.depth].iter().map(|&n| n as f64).product::<f64>() / 4.0
+        }
+        Op::Library(Library::Algebra(routine)) => {
+            let shape = &node.operands[node.operands.len() - node.rank..];
+            let length = graph.estimate(shape[shape.len() - 1 - usize::from(routine.is_complex())]);
+            let each = if matches!(routine, Algebra::Fourier { .. }) { length.max(2.0).log2() } else { length / 4.0 };
+            each * shape.iter().map(|&size| graph.estimate(size)).product::<f64>()
         }
         Op::Library(_) => 64.0 * node.operands[1..].iter().map(|&size| graph.estimate(size)).product::<f64>(),
         Op::Effect(_) | Op::Format(_) | Op::Recurse { .. } => 256.0,

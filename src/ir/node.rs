@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use shimmer_runtime::device::Product;
 use smallvec::SmallVec;
 
-use super::{Binary, Constant, Graph, Interval, Monoid, Scalar, Unary};
+use super::{Algebra, Binary, Constant, Graph, Interval, Monoid, Scalar, Unary};
 use crate::source::Span;
 
 /// A node of a graph. Operands have lower numbers than their users.
@@ -50,6 +50,12 @@ pub enum Library {
     Product(Product),
     /// `[keys, shape…]`: the `int` positions that sort the last axis, stably, with NaN last. Text sorts by code point.
     ArgSort,
+    /// `[data, factors, shape…]`: what the routine makes of `data`. Only `Substitute` has `factors`.
+    Algebra(Algebra),
+    /// `[matrices, shape…]`: their LU factors. The optimizer adds the column for the swaps, and makes it a routine.
+    Factors { complex: bool },
+    /// `[factors, shape…]`. The optimizer turns it into a product of pivots.
+    Determinant { complex: bool },
 }
 
 /// Each kind lists its operands. Those that bind parameters list them first. Sizes and indices are `int`.

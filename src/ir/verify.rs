@@ -83,6 +83,9 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
             graph[left].ty == node.ty && graph[right].ty == node.ty
         }
         (Op::Library(Library::ArgSort), &[keys, ..]) => graph[keys].rank == node.rank && node.rank > 0,
+        (Op::Library(Library::Algebra(_) | Library::Factors { .. } | Library::Determinant { .. }), &[data, ..]) => {
+            is_real(node.ty) && graph[data].ty == node.ty && graph[data].rank > 0
+        }
         (Op::Effect(_), &[token, when, ..]) => all(&[token, when], Scalar::Bool),
         (Op::Format(_), _) => true,
         _ => false,

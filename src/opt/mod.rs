@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod fuse;
+mod linear;
 mod loops;
 mod nest;
 mod products;
@@ -23,6 +24,7 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
     while unit.replace("prune loops", loops::prune) {}
     unit.apply("gather", &mut scatters::Gather);
     unit.apply("unroll", &mut unroll::Unroll);
+    unit.apply("write out", &mut linear::WriteOut);
     if level > 0 {
         unit.replace("inline views", |graph, roots| fuse::fuse(graph, roots, Fusion::Views));
     }

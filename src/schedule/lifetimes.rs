@@ -61,6 +61,9 @@ impl Lifetimes {
             }
             Step::Multiply { left, right, out, .. } => (vec![*left, *right, *out], vec![]),
             Step::ArgSort { keys, out, .. } => (tensor_slots(keys).chain([*out]).collect(), vec![]),
+            Step::Algebra { factors, data, .. } => {
+                (factors.iter().chain([&*data]).flat_map(tensor_slots).collect(), vec![])
+            }
             Step::Act { leaves, .. } => (all(leaves), vec![]),
             Step::Format { to, leaves, .. } => (all(leaves), vec![*to]),
             Step::Call { function, arguments, results, .. } => {

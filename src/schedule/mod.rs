@@ -7,6 +7,7 @@
 mod agenda;
 mod host;
 mod lifetimes;
+mod linear;
 mod lower;
 mod machine;
 mod mapping;

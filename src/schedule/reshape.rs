@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::own_axes;
 use super::sort::merge_sort;
@@ -197,7 +198,12 @@ impl Reshaper<'_> {
             Op::Build | Op::Scan(_) => {
                 is_rectangular && size > MAX_PRIVATE && elements <= room.max(64.0 * SPARE_ELEMENTS)
             }
-            Op::Library(Library::ArgSort) => is_rectangular && elements <= room.max(64.0 * SPARE_ELEMENTS),
+            Op::Library(Library::ArgSort | Library::Algebra(_)) => {
+                let factors = factors_of(graph, array).filter(|&factors| graph[factors].depends_on_any(&axes));
+                is_rectangular
+                    && elements <= room.max(64.0 * SPARE_ELEMENTS)
+                    && factors.is_none_or(|factors| self.is_better_stored(graph, factors, room))
+            }
             _ => false,
         }
     }
@@ -272,6 +278,7 @@ impl Reshaper<'_> {
                 let keys = graph.build(&[&axes[..], &positions].concat(), key);
                 graph.argsort(keys)
             }
+            Op::Library(Library::Algebra(routine)) => return Some(read_lifted(graph, id, routine, &axes, indices)),
             _ if node.rank == 0 => graph.build(&axes, id),
             _ => return None,
         };

@@ -1,9 +1,10 @@
-//! The CPU device: the lane interpreter, and matrix products.
+//! The CPU device: the lane interpreter, matrix products and linear algebra.
 //!
 //! [`bytecode`] is what the compiler writes. `link` turns each instruction into a step that points at a routine for its
 //! types and for this processor, and `launch` runs the steps for each group. A value that is the same on all lanes lies
 //! in a slot. One that varies lies in scratch memory, its slot holds the address, and a step loops over its lanes.
 
+mod algebra;
 mod arithmetic;
 pub mod bytecode;
 mod cast;
@@ -16,6 +17,7 @@ mod math;
 mod memory;
 mod multiply;
 
+pub use algebra::Algebraist;
 pub use link::Program;
 pub use machine::InstructionSet;
 pub use multiply::multiply;

@@ -19,8 +19,9 @@ const PACKAGE: Package = Package {
     title: "cuBLAS",
     purpose: "multiply matrices on an NVIDIA GPU",
     stem: "cublas",
+    version_lag: 0,
     windows_suffix: "",
-    companion: "cublasLt",
+    companions: &["cublasLt"],
     wheel: "cublas",
 };
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::algebra::Libraries;
 use super::blas::Blas;
 use super::driver::Gpu;
 use super::failure::{Failures, RECORD_BYTES};
@@ -9,6 +10,7 @@ use super::kernels::Kernels;
 use super::pool::Pool;
 use super::queue::Queue;
 use super::transfer::Transfers;
+use crate::algebra::Job;
 use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product};
 
 /// One NVIDIA GPU, with a queue of its own.
@@ -18,6 +20,8 @@ pub struct Cuda {
     queue: Arc<Queue>,
     kernels: Kernels,
     blas: Option<Blas>,
+    /// Taken out while in use, as they allocate and launch through the device.
+    algebra: Option<Libraries>,
     transfers: Transfers,
     failures: Failures,
     pool: Pool<Arc<Queue>>,
@@ -34,6 +38,7 @@ impl Cuda {
             cuda_major: gpu.cuda_major,
             kernels: Kernels::new(&queue, &gpu),
             blas: None,
+            algebra: None,
             transfers: Transfers::new(&queue),
             failures: Failures::new(&queue, pool.allocate(RECORD_BYTES)?)?,
             pool,
@@ -47,6 +52,13 @@ impl Cuda {
             Err(DeviceError::Failed(_)) if self.pool.free_spares() => work(self),
             result => result,
         }
+    }
+
+    fn with_algebra<T>(&mut self, work: impl FnOnce(&mut Libraries, &mut Self) -> T) -> T {
+        let mut libraries = self.algebra.take().unwrap_or_else(|| Libraries::new(&self.queue, self.cuda_major));
+        let result = work(&mut libraries, self);
+        self.algebra = Some(libraries);
+        result
     }
 }
 
@@ -106,6 +118,15 @@ impl Accelerator for Cuda {
             };
             blas.multiply(product, left, right, out)
         })
+    }
+
+    fn prepare(&mut self, job: &Job) -> Result<(), DeviceError> {
+        self.with_room(|cuda| cuda.with_algebra(|libraries, _| libraries.prepare(job)))
+    }
+
+    fn algebra(&mut self, job: &Job, factors: Option<Address>, data: Address) -> Result<(), DeviceError> {
+        // Work in place cannot be tried again.
+        self.with_algebra(|libraries, cuda| libraries.run(cuda, job, factors, data))
     }
 
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError> {

@@ -20,10 +20,12 @@ pub struct Package {
     pub purpose: &'static str,
     /// The stem of its file's name.
     pub stem: &'static str,
+    /// How far the version in its file's name is behind CUDA's.
+    pub version_lag: u32,
     /// What follows the major version in its file's name on Windows.
     pub windows_suffix: &'static str,
-    /// The stem of a library that it opens by name, and that the loader would not find in a wheel.
-    pub companion: &'static str,
+    /// The stems of the libraries that it opens by name, and that the loader would not find in a wheel.
+    pub companions: &'static [&'static str],
     /// Its folder in a wheel, which also names the wheel.
     pub wheel: &'static str,
 }
@@ -81,7 +83,7 @@ impl Package {
     }
 
     fn file(&self, major: u32) -> String {
-        let Package { stem, windows_suffix, .. } = self;
+        let (Package { stem, windows_suffix, .. }, major) = (self, major - self.version_lag);
         if cfg!(windows) { format!("{stem}64_{major}{windows_suffix}.dll") } else { format!("lib{stem}.so.{major}") }
     }
 
@@ -91,10 +93,11 @@ impl Package {
     }
 
     fn open_companions(&self, folder: &Path, major: u32) {
-        let stem = self.companion;
-        let start = if cfg!(windows) { format!("{stem}64_{major}") } else { format!("lib{stem}.so.{major}") };
-        // If one is needed and does not open, the library itself says so.
-        search::entries_starting(folder, &start).iter().for_each(|path| _ = Library::open(path));
+        for stem in self.companions {
+            let start = if cfg!(windows) { format!("{stem}64_{major}") } else { format!("lib{stem}.so.{major}") };
+            // If one is needed and does not open, the library itself says so.
+            search::entries_starting(folder, &start).iter().for_each(|path| _ = Library::open(path));
+        }
     }
 
     fn unavailable(&self, majors: &[u32], refusal: Option<(PathBuf, String)>) -> DeviceError {
@@ -125,8 +128,9 @@ mod tests {
             title: "Absent",
             purpose: "test",
             stem: "shimmer-absent",
+            version_lag: 0,
             windows_suffix: "",
-            companion: "shimmer-absent-too",
+            companions: &["shimmer-absent-too"],
             wheel: "cuda_absent",
         };
         let Err(DeviceError::Unavailable { message, help }) = package.open(Some(12), |_| Ok(())) else { panic!() };

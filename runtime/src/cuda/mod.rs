@@ -1,5 +1,6 @@
 //! The CUDA device. Every library is opened at run time, and only when it is needed.
 
+mod algebra;
 mod blas;
 mod cache;
 mod device;

@@ -13,8 +13,9 @@ const PACKAGE: Package = Package {
     title: "NVRTC",
     purpose: "compile kernels for an NVIDIA GPU",
     stem: "nvrtc",
+    version_lag: 0,
     windows_suffix: "0_0",
-    companion: "nvrtc-builtins",
+    companions: &["nvrtc-builtins"],
     wheel: "cuda_nvrtc",
 };
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::pool::{Pool, is_unshared};
 use super::{Cause, RunError, Workspace};
 use crate::bytes::Bytes;
+use crate::cpu::Algebraist;
 use crate::device::{Accelerator, Address};
 use crate::plan::Origin;
 
@@ -40,6 +41,7 @@ struct Buffer {
 
 pub struct Memory<'a> {
     pool: &'a mut Pool,
+    pub algebraist: &'a mut Algebraist,
     accelerator: Option<&'a mut (dyn Accelerator + 'static)>,
     /// What the accelerator has been given since it was last asked for failures.
     queued: u32,
@@ -54,7 +56,17 @@ impl<'a> Memory<'a> {
     pub fn new(workspace: &'a mut Workspace, limit: usize) -> Self {
         let (pool, accelerator) = (&mut workspace.pool, workspace.accelerator.as_deref_mut());
         let (buffers, vacant) = Default::default();
-        Memory { pool, accelerator, queued: 0, buffers, vacant, live_bytes: 0, peak_bytes: 0, limit }
+        Memory {
+            pool,
+            algebraist: &mut workspace.algebraist,
+            accelerator,
+            queued: 0,
+            buffers,
+            vacant,
+            live_bytes: 0,
+            peak_bytes: 0,
+            limit,
+        }
     }
 
     pub fn has_accelerator(&self) -> bool {

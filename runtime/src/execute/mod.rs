@@ -3,6 +3,7 @@
 //! A [`Workspace`] outlives runs: it is the host's pool of memory and, if there is one, an accelerator. A [`Run`] binds
 //! a plan and its inputs to a workspace, and can be executed many times.
 
+mod algebra;
 mod assemble;
 mod error;
 mod memory;

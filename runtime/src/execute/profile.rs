@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use crate::algebra::Algebra;
 use crate::plan::Origin;
 
 /// Later launches are only added to the totals.
@@ -14,6 +15,7 @@ pub enum Work {
     Kernel(usize),
     Product,
     Sort,
+    Algebra(Algebra),
 }
 
 /// One launch.

@@ -36,6 +36,9 @@ impl Run<'_> {
                     self.multiply(product, [left, right, out], origin).map_err(|error| error.at(origin))?;
                 }
                 &Step::ArgSort { ref keys, out, origin } => self.sort(keys, out, origin).map_err(|e| e.at(origin))?,
+                &Step::Algebra { routine, ref factors, ref data, origin } => {
+                    self.algebra(routine, factors.as_ref(), data, origin).map_err(|error| error.at(origin))?;
+                }
                 Step::If { condition, then, otherwise } => {
                     let taken = if self.bits(*condition)? != 0 { then } else { otherwise };
                     self.steps(taken, sink)?;
@@ -271,14 +274,20 @@ impl Run<'_> {
         }?)
     }
 
-    fn start_timing(&mut self) -> Result<Option<Instant>, RunError> {
+    pub(super) fn start_timing(&mut self) -> Result<Option<Instant>, RunError> {
         if self.profile.is_none() {
             return Ok(None);
         }
         self.memory.settle().map(|()| Some(Instant::now()))
     }
 
-    fn stop_timing(&mut self, start: Option<Instant>, work: Work, at: Origin, slots: &[Slot]) -> Result<(), RunError> {
+    pub(super) fn stop_timing(
+        &mut self,
+        start: Option<Instant>,
+        work: Work,
+        at: Origin,
+        slots: &[Slot],
+    ) -> Result<(), RunError> {
         let Some(start) = start else { return Ok(()) };
         self.memory.settle()?;
         let bytes = slots.iter().map(|&slot| self.memory.len(self.buffer(slot)) as u64).sum();

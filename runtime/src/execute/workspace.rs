@@ -1,6 +1,8 @@
 //! What outlives a run.
 
+use super::algebra::largest_job;
 use super::pool::Pool;
+use crate::cpu::Algebraist;
 use crate::device::{Accelerator, DeviceError, KernelHandle, Product, Strides};
 use crate::plan::{Code, Plan, Routine, Step};
 use crate::scalar::Scalar;
@@ -10,6 +12,7 @@ use crate::scalar::Scalar;
 pub struct Workspace {
     pub(super) pool: Pool,
     pub(super) accelerator: Option<Box<dyn Accelerator>>,
+    pub(super) algebraist: Algebraist,
     has_multiplied: bool,
 }
 
@@ -25,13 +28,25 @@ impl Workspace {
     /// Finds out whether the accelerator has all that a plan needs, before the plan has had any effect.
     pub fn rehearse(&mut self, plan: &Plan, routines: &[Routine]) -> Result<(), DeviceError> {
         self.load(routines)?;
-        let mut bodies = plan.functions.iter().map(|function| &function.body).chain([&plan.steps]);
-        if let Some(accelerator) = &mut self.accelerator
-            && !self.has_multiplied
-            && bodies.any(|steps| multiplies(steps))
-        {
-            multiply_anything(accelerator.as_mut())?;
-            self.has_multiplied = true;
+        let Some(accelerator) = self.accelerator.as_deref_mut() else { return Ok(()) };
+        let mut blocks: Vec<_> = plan.functions.iter().map(|function| &function.body).chain([&plan.steps]).collect();
+        while let Some(block) = blocks.pop() {
+            for step in block {
+                match step {
+                    Step::Multiply { .. } if !self.has_multiplied => {
+                        multiply_anything(accelerator)?;
+                        self.has_multiplied = true;
+                    }
+                    Step::Algebra { routine, factors, data, .. } => {
+                        largest_job(*routine, factors.as_ref(), data)
+                            .map_or(Ok(()), |job| accelerator.prepare(&job))?;
+                    }
+                    Step::If { then: first, otherwise: second, .. } | Step::Loop { head: first, body: second, .. } => {
+                        blocks.extend([first, second]);
+                    }
+                    _ => {}
+                }
+            }
         }
         Ok(())
     }
@@ -50,16 +65,6 @@ impl Workspace {
         let mut handles = handles.into_iter();
         Ok(sources.map(|source| source.and_then(|_| handles.next())).collect())
     }
-}
-
-fn multiplies(steps: &[Step]) -> bool {
-    steps.iter().any(|step| match step {
-        Step::Multiply { .. } => true,
-        Step::If { then: first, otherwise: second, .. } | Step::Loop { head: first, body: second, .. } => {
-            multiplies(first) || multiplies(second)
-        }
-        _ => false,
-    })
 }
 
 /// The smallest product there is, for which a device must still load its library.

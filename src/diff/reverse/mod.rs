@@ -8,6 +8,7 @@ mod loops;
 use std::collections::BTreeMap;
 
 use super::activity::Activity;
+use super::linear::Linear;
 use super::slopes::{Change, Step, linear_operands, operand_steps, reduction_terms, slope_type};
 use super::{NoRule, sequential};
 use crate::ir::{Binary, Graph, Id, IdMap, Monoid, Op, Reducer, Scatter};
@@ -147,6 +148,15 @@ impl Reverse<'_> {
     fn transpose(&mut self, pending: &mut Pending, id: Id, change: Change) -> Result<(), NoRule> {
         if let Some(equal) = sequential::as_loop(self.graph, id) {
             self.send_whole(pending, equal, change);
+            return Ok(());
+        }
+        if let Some(linear) = Linear::of(self.graph, id) {
+            for (argument, change) in linear.arguments(self.graph).into_iter().zip(linear.backward(self.graph, change))
+            {
+                if let Some((argument, change)) = argument.zip(change) {
+                    self.send_whole(pending, argument, change);
+                }
+            }
             return Ok(());
         }
         let node = self.graph[id].clone();

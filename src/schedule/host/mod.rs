@@ -10,6 +10,7 @@ use shimmer_runtime::bytes::Bytes;
 use shimmer_runtime::plan::{Origin, Size, Slot, Step, Tensor};
 
 use super::agenda::{Planner, agenda};
+use super::linear::factors_of;
 use super::machine::Machine;
 use super::mapping::Mapping;
 use super::reshape::reshape;
@@ -138,6 +139,13 @@ impl Host {
                 let (keys, out) = (self.tensor(operands[0]), self.allocate(id));
                 self.steps.push(Step::ArgSort { keys, out, origin });
                 out
+            }
+            Op::Library(Library::Algebra(routine)) => {
+                let factors = factors_of(&self.graph, id).map(|factors| self.tensor(factors));
+                let slot = self.own(id, operands[0]);
+                let data = self.tensor_in(slot, id);
+                self.steps.push(Step::Algebra { routine, factors, data, origin });
+                slot
             }
             Op::Format(template) => {
                 let leaves = operands.iter().map(|&leaf| self.tensor(leaf)).collect();

@@ -12,6 +12,7 @@ mod scalar;
 
 use super::FailureSite;
 use super::agenda::{Planner, agenda, plain_inputs};
+use super::linear::expand;
 use super::machine::Machine;
 use super::mapping::Mapping;
 use super::scoped::Scoped;
@@ -227,10 +228,14 @@ impl<'a> Lowering<'a> {
                 Op::Build | Op::Scan(_) => self.local_arrays(&task.nodes)?,
                 Op::Scatter { .. } => self.local_update(id, &spent)?,
                 Op::Loop { .. } => self.local_loop(id, &spent)?,
-                Op::Library(Library::ArgSort) => {
-                    let sorted = merge_sort(self.graph, id).ok_or(Unfit)?;
-                    self.compute(&[sorted])?;
-                    let value = self.value(sorted);
+                Op::Library(library) => {
+                    let equal = match library {
+                        Library::ArgSort => merge_sort(self.graph, id).ok_or(Unfit)?,
+                        Library::Algebra(routine) => expand(self.graph, id, routine),
+                        _ => return Err(Unfit),
+                    };
+                    self.compute(&[equal])?;
+                    let value = self.value(equal);
                     self.values.insert(id, value);
                 }
                 Op::Index => self.loads(&task.nodes),

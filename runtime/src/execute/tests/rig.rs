@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use crate::algebra::Job;
 use crate::cpu::bytecode::{self, Bytecode, Instruction, Op, Register, Storage};
 use crate::cpu::{self, InstructionSet, Program};
 use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product};
@@ -184,6 +185,10 @@ impl Accelerator for Simulator {
         // SAFETY: the tests' products fit their blocks.
         unsafe { cpu::multiply(product, left, right, out) };
         Ok(())
+    }
+
+    fn algebra(&mut self, _: &Job, _: Option<Address>, _: Address) -> Result<(), DeviceError> {
+        Err(DeviceError::Failed("the simulator has no linear algebra".to_owned()))
     }
 
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError> {
