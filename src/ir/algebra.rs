@@ -66,10 +66,6 @@ impl Graph {
         use Binary::*;
         let (ty, x, y) = (self[a].ty, self[a].interval, self[b].interval);
         let right = self.as_constant(b).map(Constant::to_int);
-        let shifted = match self[a].op {
-            Op::Binary(Add) => self.as_constant(self[a].operands[1]).map(|by| (self[a].operands[0], by.to_int())),
-            _ => None,
-        };
         Some(match (op, right) {
             (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div | Quot | Pow, Some(1)) => a,
             (Mul | And, Some(0)) => b,
@@ -82,9 +78,16 @@ impl Graph {
                 self.add(a, negated)
             }
             (Add, Some(amount)) => {
-                let (inner, earlier) = shifted?;
-                let total = self.constant(Constant::from_int(ty, earlier + amount));
+                let (inner, earlier) = self.as_shifted(a)?;
+                let total = self.constant(Constant::from_int(ty, self.as_constant(earlier)?.to_int() + amount));
                 self.add(inner, total)
+            }
+            // Constants move outward, so that one index is one node however it was reached.
+            (Add, None) => {
+                let shifted = |shifted: Id, other: Id| self.as_shifted(shifted).map(|(inner, by)| (inner, other, by));
+                let (inner, other, by) = shifted(a, b).or_else(|| shifted(b, a))?;
+                let sum = self.add(inner, other);
+                self.add(sum, by)
             }
             (Min, _) if self.proves_at_most(a, 0, b) => a,
             (Min, _) if self.proves_at_most(b, 0, a) => b,
@@ -104,6 +107,14 @@ impl Graph {
             (MulWraps, _) if x.times(y).fits(ty) => self.bool(false),
             _ => return None,
         })
+    }
+
+    /// The two terms of a sum with a constant.
+    fn as_shifted(&self, id: Id) -> Option<(Id, Id)> {
+        match (self[id].op, &self[id].operands[..]) {
+            (Op::Binary(Binary::Add), &[inner, by]) if self.as_constant(by).is_some() => Some((inner, by)),
+            _ => None,
+        }
     }
 
     /// Whether `0 ≤ index < size` is sure to hold.
