@@ -1,11 +1,48 @@
 //! From a syntax tree to IR: names, types, sizes and loop dependence.
+//!
+//! The checker runs the program in the abstract. An expression gives a [`value::Value`], a tree of IR nodes, so its
+//! type and shape are those of the nodes, and there is no separate language of types.
+//!
+//! - **Calls are inlined**, which specialises a function for its arguments. Only recursion stays a call.
+//! - **Nothing is fused here.** Each array operation is a `Build` over `Index`, and the optimizer does the rest.
+//! - **Branches become selections** under a path condition ([`path`]).
+//! - **Code may be checked more than once**, to find a loop's types or an index's range. The graph is pure, so an
+//!   earlier result is simply not used.
+//! - **A mistake is reported once.** What depends on it is [`checker::Failed`], and says nothing more.
 
+mod annotation;
+mod binders;
+mod boundary;
+mod builtins;
+mod call;
+mod checker;
+mod derivative;
+mod expr;
+mod flow;
+mod index;
+mod integral;
+mod load;
+mod loops;
+mod mentions;
+mod modules;
+mod path;
+mod recursion;
+mod scope;
+mod statement;
+mod store;
+mod suggest;
+mod text;
+mod value;
+mod values;
+
+use rustc_hash::FxHashSet;
 use shimmer_runtime::data::DataError;
 use shimmer_runtime::value::Value;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::Program;
-use crate::source::{FileId, Sources, Span};
+use crate::source::{FileId, Sources};
+use checker::Checker;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -33,10 +70,24 @@ pub trait Files {
 pub fn check(
     sources: &mut Sources,
     main: FileId,
-    _options: &Options,
-    _files: &dyn Files,
+    options: &Options,
+    files: &dyn Files,
 ) -> (Option<Program>, Vec<Diagnostic>) {
-    let (_, mut diagnostics) = crate::syntax::parse(main, &sources.file(main).text);
-    diagnostics.push(Diagnostic::error(Span { file: main, start: 0, end: 0 }, "programs cannot be checked yet"));
-    (None, diagnostics)
+    let (file, syntax_errors) = crate::syntax::parse(main, &sources.file(main).text);
+    let mut checker = Checker::new(sources, files, *options);
+    checker.graph.span.file = main;
+    checker.diagnostics = syntax_errors;
+    checker.main_file(&file.statements);
+
+    // A function's body is checked for each call, and says the same each time.
+    let (mut diagnostics, mut seen) = (std::mem::take(&mut checker.diagnostics), FxHashSet::default());
+    diagnostics.retain(|diagnostic| seen.insert((diagnostic.span, diagnostic.message.clone())));
+    diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return (None, diagnostics);
+    }
+    match checker.into_program() {
+        Ok(program) => (Some(program), diagnostics),
+        Err(error) => (None, [diagnostics, vec![error]].concat()),
+    }
 }

@@ -176,7 +176,7 @@ impl Graph {
         indices.iter().map(|&index| self.extent(index)).collect()
     }
 
-    pub fn shape(&mut self, mut id: Id) -> Vec<Id> {
+    pub fn shape(&self, mut id: Id) -> Vec<Id> {
         loop {
             let node = &self[id];
             id = match node.op {

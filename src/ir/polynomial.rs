@@ -164,6 +164,11 @@ impl Graph {
         (!joined.atoms().contains(&quotient)).then_some(joined)
     }
 
+    /// A node with the same value, from which whatever cancels is gone, as are checks and bindings.
+    pub fn simplest(&mut self, id: Id) -> Id {
+        self.evaluate(&self.value_polynomial(id))
+    }
+
     /// `a - b`, if that is the same on every run.
     pub fn difference(&self, a: Id, b: Id) -> Option<i64> {
         self.value_polynomial(a).plus(-1, &self.value_polynomial(b)).as_constant()

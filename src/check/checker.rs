@@ -1,0 +1,209 @@
+//! The state of a check, and how it reports.
+
+use rustc_hash::FxHashMap;
+
+use super::boundary::Boundary;
+use super::derivative::Nudge;
+use super::loops::Update;
+use super::modules::Modules;
+use super::recursion::Recursion;
+use super::scope::{Frame, ScopeKind};
+use super::{Files, Options};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Constant, Graph, Id, IdMap, IdSet, Scalar};
+use crate::source::{Sources, Span};
+
+/// There is no value, and the reason has been reported.
+#[derive(Clone, Copy, Debug)]
+pub struct Failed;
+
+pub type Checked<T> = Result<T, Failed>;
+
+pub struct Checker<'a> {
+    pub graph: Graph,
+    pub sources: &'a mut Sources,
+    pub files: &'a dyn Files,
+    pub options: Options,
+    /// The type that `real` names.
+    pub real: Scalar,
+    pub diagnostics: Vec<Diagnostic>,
+    pub frame: Frame,
+    /// The frames under the current one, outermost first.
+    pub callers: Vec<Frame>,
+    /// The last link in the chain of effects and assertions.
+    pub token: Id,
+    /// Each effect met so far: its place, and its name unless it is only a trace.
+    pub effects: Vec<(Span, Option<&'static str>)>,
+    /// Effects are noted but not made, as another pass over this code will make them.
+    pub muted: bool,
+    /// The counters of the loops, binders and mapped calls around this point, outermost first.
+    pub turns: Vec<Id>,
+    /// Indices whose range is being looked for, with the size of each axis that they index.
+    pub probes: IdMap<Vec<(Id, Span)>>,
+    pub recursions: Vec<Recursion>,
+    pub nudges: Vec<Nudge>,
+    pub facts: Facts,
+    pub boundary: Boundary,
+    pub modules: Modules,
+    /// Statements that could not be read, any of whose words may have been a binding.
+    pub garbled: Vec<Span>,
+    /// How many calls have been inlined.
+    pub calls: usize,
+}
+
+/// What is known of a node beyond what the graph says.
+#[derive(Default)]
+pub struct Facts {
+    /// The start and the step of each array that is a range.
+    pub ranges: IdMap<(Id, Id)>,
+    /// The elements of each array literal that is constant.
+    pub literals: IdMap<Vec<Constant>>,
+    /// Integers that are the size of some array.
+    pub sizes: IdSet,
+    /// How each result of `+=` or `×=` was made.
+    pub updates: IdMap<Update>,
+    /// The term inside each overflow check of an update at an index.
+    pub unchecked: FxHashMap<Id, Id>,
+}
+
+/// A point to which a check can go back, so as to look at the same code again.
+pub struct Checkpoint {
+    frame: Frame,
+    token: Id,
+    pub diagnostics: usize,
+    pub effects: usize,
+    pub nudges: usize,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(sources: &'a mut Sources, files: &'a dyn Files, options: Options) -> Self {
+        let mut graph = Graph::default();
+        let token = graph.bool(true);
+        let mut checker = Checker {
+            graph,
+            sources,
+            files,
+            options,
+            real: if options.single_precision { Scalar::F32 } else { Scalar::F64 },
+            diagnostics: Vec::new(),
+            frame: Frame::new(token, token),
+            callers: Vec::new(),
+            token,
+            effects: Vec::new(),
+            muted: false,
+            turns: Vec::new(),
+            probes: IdMap::default(),
+            recursions: Vec::new(),
+            nudges: Vec::new(),
+            facts: Facts::default(),
+            boundary: Boundary::default(),
+            modules: Modules::default(),
+            garbled: Vec::new(),
+            calls: 0,
+        };
+        checker.open_scope(ScopeKind::File);
+        checker
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            frame: self.frame.clone(),
+            token: self.token,
+            diagnostics: self.diagnostics.len(),
+            effects: self.effects.len(),
+            nudges: self.nudges.len(),
+        }
+    }
+
+    pub fn rewind(&mut self, to: &Checkpoint) {
+        self.frame = to.frame.clone();
+        self.token = to.token;
+        self.diagnostics.truncate(to.diagnostics);
+        self.effects.truncate(to.effects);
+        self.nudges.truncate(to.nudges);
+    }
+
+    pub fn has_errors_since(&self, checkpoint: &Checkpoint) -> bool {
+        self.diagnostics[checkpoint.diagnostics..].iter().any(Diagnostic::is_error)
+    }
+
+    /// The innermost place in the user's own code.
+    pub fn here(&self) -> Span {
+        self.graph.span
+    }
+
+    /// Runs `work` with new nodes and errors placed at `span`, unless that is in the standard library.
+    pub fn at<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.graph.span;
+        if !self.modules.is_standard(span.file) {
+            self.graph.span = span;
+        }
+        let result = stacker::maybe_grow(1 << 20, 16 << 20, || work(self));
+        self.graph.span = outer;
+        result
+    }
+
+    /// The source text, on one line and not too long for a message.
+    pub fn quote(&self, span: Span) -> String {
+        let text = self.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        match text.char_indices().nth(60) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
+    /// A mistake inside the standard library is shown at the user's call, and one inside a function names the call.
+    pub fn report(&mut self, mut diagnostic: Diagnostic) -> Failed {
+        let is_standard = |span: Span| self.modules.is_standard(span.file);
+        let frames = || self.callers.iter().chain([&self.frame]);
+        let mut user_calls = frames().filter_map(|frame| frame.call.as_ref()).filter(|call| call.is_users);
+        diagnostic.notes.retain(|(span, _)| !is_standard(*span));
+        if is_standard(diagnostic.span) {
+            diagnostic.span = self.graph.span;
+        }
+        if self.frame.is_standard
+            && let Some(call) = user_calls.next_back()
+            && !call.name.starts_with('_')
+        {
+            diagnostic.message = format!("in `{}`, {}", call.name, diagnostic.message);
+        }
+        if let Some(call) = user_calls.next().filter(|call| call.span != diagnostic.span) {
+            diagnostic.notes.push((call.span, format!("in this call of `{}`", call.name)));
+        }
+        self.diagnostics.push(diagnostic);
+        Failed
+    }
+
+    pub fn fail<T>(&mut self, message: impl Into<String>) -> Checked<T> {
+        self.fail_at(self.here(), message)
+    }
+
+    pub fn fail_at<T>(&mut self, span: Span, message: impl Into<String>) -> Checked<T> {
+        Err(self.report(Diagnostic::error(span, message)))
+    }
+
+    /// Fails with advice.
+    pub fn refuse<T>(&mut self, message: impl Into<String>, help: impl Into<String>) -> Checked<T> {
+        self.refuse_at(self.here(), message, help)
+    }
+
+    pub fn refuse_at<T>(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Checked<T> {
+        Err(self.report(Diagnostic::error(span, message).help(help)))
+    }
+
+    pub fn warn(&mut self, message: impl Into<String>, help: impl Into<String>) {
+        if !self.frame.is_standard {
+            self.report(Diagnostic::warning(self.here(), message).help(help));
+        }
+    }
+
+    /// Checks every item, so that each mistake is reported, and fails if any did.
+    pub fn all<I, T>(
+        &mut self,
+        items: impl IntoIterator<Item = I>,
+        mut check: impl FnMut(&mut Self, I) -> Checked<T>,
+    ) -> Checked<Vec<T>> {
+        let results: Vec<Checked<T>> = items.into_iter().map(|item| check(self, item)).collect();
+        results.into_iter().collect()
+    }
+}

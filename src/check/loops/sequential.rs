@@ -1,0 +1,294 @@
+//! A loop whose turns run one after another, and the names that it leaves behind.
+
+use super::turn::Turn;
+use super::{Carried, Form, Plan};
+use crate::check::checker::{Checked, Checker, Failed};
+use crate::check::flow::{Exit, Jump};
+use crate::check::scope::{Held, Role, Variable};
+use crate::check::value::Value;
+use crate::ir::{Id, Loop, Op, Scalar, Scatter};
+use crate::syntax::tree::Name;
+
+/// A name that the body binds first, and what it holds when a turn ends.
+pub struct Fresh {
+    pub name: Name,
+    pub variable: Variable,
+    /// Whether the turn bound it.
+    is_bound: Id,
+}
+
+/// The states of a loop that is being put together.
+#[derive(Default)]
+struct Slots {
+    states: Vec<Id>,
+    initial: Vec<Id>,
+    next: Vec<Id>,
+}
+
+impl Slots {
+    fn push(&mut self, state: Id, initial: Id, next: Id) {
+        self.states.push(state);
+        self.initial.push(initial);
+        self.next.push(next);
+    }
+}
+
+impl Checker<'_> {
+    /// The node behind any bindings.
+    pub(super) fn origin(&self, mut node: Id) -> Id {
+        while let Op::Binding(_) = self.graph[node].op {
+            node = self.graph[node].operands[0];
+        }
+        node
+    }
+
+    pub(super) fn finish_in_turn(&mut self, plan: &Plan, turn: &Turn) -> Checked<()> {
+        let (id, mut slots) = (plan.open.id, Slots::default());
+        let (mut steady, mut steady_values) = (Vec::new(), Vec::new());
+        for (position, &state) in turn.states.params.iter().enumerate() {
+            let is_fixed_size = !self.graph[state].depends_on_any(&turn.states.params[..turn.states.sizes]);
+            if self.origin(turn.next[position]) == state && is_fixed_size {
+                steady.push(state);
+                steady_values.push(turn.initial[position]);
+            } else {
+                slots.push(state, turn.initial[position], turn.next[position]);
+            }
+        }
+
+        // Without effects the loop has a chain of its own, so that its results do not depend on what went before.
+        let (always, has_effects) = (self.graph.bool(true), self.effects.len() > turn.start.effects && !self.muted);
+        let mut token = always;
+        if turn.token.0 == turn.token.1 {
+            steady.push(turn.token.0);
+            steady_values.push(always);
+        } else {
+            token = turn.token.0;
+            slots.push(token, if has_effects { self.token } else { always }, turn.token.1);
+        }
+
+        let stops: Vec<&Exit> =
+            turn.ends.iter().filter(|end| end.jump != Jump::Continue(id) && end.jump != Jump::Skip(id)).collect();
+        let path = self.path();
+        let mut condition = self.graph.and(path, turn.condition);
+        if !stops.is_empty() {
+            let is_done = self.flag(&mut slots, &stops);
+            let goes_on = self.graph.not(is_done);
+            condition = self.graph.and(condition, goes_on);
+        }
+        let mut onward: Vec<(Jump, Id, Checked<Value>)> = Vec::new();
+        for stop in stops.iter().filter(|stop| stop.jump != Jump::Break(id)) {
+            if onward.iter().all(|(jump, ..)| *jump != stop.jump) {
+                let alike: Vec<&Exit> = stops.iter().copied().filter(|other| other.jump == stop.jump).collect();
+                let value =
+                    self.value_of_exits(&alike).and_then(|value| self.last_value(&mut slots, turn, &alike, &value));
+                onward.push((stop.jump, self.flag(&mut slots, &alike), value));
+            }
+        }
+        let mut fresh = self.fresh_names(plan, turn);
+        let mut counts = Vec::new();
+        for Fresh { variable, is_bound, .. } in &mut fresh {
+            let Held::Value(value) = &variable.held else { continue };
+            variable.held = Held::of(match plan.form {
+                Form::For { .. } if stops.is_empty() => Ok(self.collect_each(&mut slots, turn.counter, value)),
+                Form::For { .. } => Ok(self.collect_some(&mut slots, &mut counts, *is_bound, value)),
+                _ => self.last_value(&mut slots, turn, &stops, value),
+            });
+        }
+
+        let Slots { states, initial, mut next } = slots;
+        next.push(condition);
+        let mut next = self.graph.substitute_all(&next, &steady, &steady_values);
+        let condition = next.pop().unwrap_or(condition);
+        let results =
+            self.graph.repeat(&Loop { counter: turn.counter, states: states.clone(), initial, condition, next });
+        let last: crate::ir::IdMap<Id> =
+            states.into_iter().zip(results).chain(steady.into_iter().zip(steady_values)).collect();
+        let after = |state: Id| last.get(&state).copied().unwrap_or(state);
+
+        self.token =
+            if has_effects && token != always { after(token) } else { self.graph.and(self.token, after(token)) };
+        self.define_carried(turn, &turn.states.params.iter().map(|&state| after(state)).collect::<Vec<_>>());
+        for Fresh { name, variable, .. } in fresh {
+            let held = variable
+                .held
+                .value()
+                .map_or(variable.held.clone(), |value| Held::Value(self.distinct(&value.map_nodes(0, after))));
+            self.hold(
+                &name,
+                variable.span,
+                held,
+                if matches!(plan.form, Form::For { .. }) { Role::Collected } else { Role::Plain },
+            );
+        }
+        let is_endless = !matches!(plan.form, Form::For { .. })
+            && self.graph.as_bool(turn.condition) == Some(true)
+            && stops.iter().all(|stop| stop.jump != Jump::Break(id));
+        if is_endless && onward.is_empty() {
+            self.warn("this loop never ends", "leave it with `BREAK`");
+        }
+        self.frame.flow.has_ended |= is_endless && !onward.is_empty();
+        for (jump, flag, value) in onward {
+            self.jump_if(after(flag), jump, value.map(|value| value.map_nodes(0, after)));
+        }
+        Ok(())
+    }
+
+    /// Binds the carried variables to their values after the loop, which are a node for each state.
+    pub(super) fn define_carried(&mut self, turn: &Turn, results: &[Id]) {
+        for (write, value) in turn.names.iter().zip(turn.states.values_from(results)) {
+            let role = self.local(write.name).map(|own| own.role).filter(|&role| role != Role::Collected);
+            self.define(write.name, write.span, Ok(value), role.unwrap_or(Role::Plain));
+        }
+    }
+
+    fn any_taken(&mut self, exits: &[&Exit]) -> Id {
+        let never = self.graph.bool(false);
+        exits.iter().fold(never, |any, exit| self.graph.or(any, exit.when))
+    }
+
+    /// A state that says whether the last turn took one of these exits.
+    fn flag(&mut self, slots: &mut Slots, exits: &[&Exit]) -> Id {
+        let next = self.any_taken(exits);
+        let is_flag = |position: &usize| {
+            slots.next[*position] == next && self.graph.as_bool(slots.initial[*position]) == Some(false)
+        };
+        if let Some(position) = (0..slots.next.len()).find(is_flag) {
+            return slots.states[position];
+        }
+        let state = self.graph.new_state(Scalar::Bool, &[]);
+        slots.push(state, self.graph.bool(false), next);
+        state
+    }
+
+    fn value_of_exits(&mut self, exits: &[&Exit]) -> Checked<Value> {
+        let (last, earlier) = exits.split_last().ok_or(Failed)?;
+        earlier
+            .iter()
+            .rev()
+            .fold(last.value.clone(), |later, exit| self.merge_values(exit.when, exit.value.clone(), later))
+    }
+
+    /// States that hold `value` as it was when one of `exits` was taken.
+    fn last_value(&mut self, slots: &mut Slots, turn: &Turn, exits: &[&Exit], value: &Value) -> Checked<Value> {
+        let mut carried = Carried::new(vec![self.placeholder(value, turn.counter)]);
+        let (when, values) = (self.any_taken(exits), [vec![value.clone()]]);
+        let mut states = self.states(&carried);
+        while self.settle(&mut carried, &states, &values, turn.counter).is_wider {
+            states = self.states(&carried);
+        }
+        let initial = self.state_operands(&carried, &states, &carried.initial).ok_or(Failed)?;
+        let next = self.state_operands(&carried, &states, &values[0]).ok_or(Failed)?;
+        for ((&state, initial), next) in states.params.iter().zip(initial).zip(next) {
+            slots.push(state, initial, self.graph.select(when, next, state));
+        }
+        Ok(states.values.remove(0))
+    }
+
+    /// States that hold `value` for every turn.
+    fn collect_each(&mut self, slots: &mut Slots, counter: Id, value: &Value) -> Value {
+        let when = self.graph.bool(true);
+        value.map_nodes(1, |node| {
+            let (ty, shape) =
+                (self.graph[node].ty, [vec![self.graph.extent(counter)], self.graph.shape(node)].concat());
+            let state = self.graph.new_state(ty, &shape);
+            slots.push(state, self.graph.zeros(ty, &shape), self.put_row(state, counter, when, node));
+            state
+        })
+    }
+
+    /// States that hold `value` for each turn at which `when` holds. Names that are bound alike share one of `counts`.
+    fn collect_some(&mut self, slots: &mut Slots, counts: &mut Vec<[Id; 3]>, when: Id, value: &Value) -> Value {
+        let zero = self.graph.int(0);
+        let [_, count, longer] = counts.iter().copied().find(|[own, ..]| *own == when).unwrap_or_else(|| {
+            let (count, added) = (self.graph.new_size_state(), self.graph.cast(when, Scalar::I64));
+            let longer = self.graph.add(count, added);
+            slots.push(count, zero, longer);
+            counts.push([when, count, longer]);
+            [when, count, longer]
+        });
+        value.map_nodes(1, |node| {
+            let (ty, shape) = (self.graph[node].ty, self.graph.shape(node));
+            let state = self.graph.new_state(ty, &[&[count], &shape[..]].concat());
+            let grown = self.graph.grow(state, longer);
+            slots.push(
+                state,
+                self.graph.zeros(ty, &[&[zero], &shape[..]].concat()),
+                self.put_row(grown, count, when, node),
+            );
+            state
+        })
+    }
+
+    pub fn put_row(&mut self, base: Id, index: Id, when: Id, row: Id) -> Id {
+        let binders = self.graph.new_indices(&self.graph.shape(row));
+        let (value, indices) = (self.element(row, &binders), [&[index], &binders[..]].concat());
+        self.graph.scatter(Scatter { combine: None, binders, base, when, value, indices })
+    }
+
+    /// The names that the body binds first. Each holds what the loop is to keep of a turn, or why it keeps nothing.
+    pub(super) fn fresh_names(&mut self, plan: &Plan, turn: &Turn) -> Vec<Fresh> {
+        let mut names: Vec<(&Name, &Variable)> = Vec::new();
+        for (name, variable) in turn.ends.iter().rev().flat_map(|end| end.variables.iter()) {
+            let is_fresh = turn
+                .before
+                .get(name)
+                .is_none_or(|old| old.version != variable.version && matches!(old.held, Held::Unusable(_)));
+            if is_fresh && names.iter().all(|(own, _)| *own != name) {
+                names.push((name, variable));
+            }
+        }
+        names.sort_by_key(|(_, variable)| variable.first);
+        let fresh = |(name, latest): (&Name, &Variable)| {
+            let (held, is_bound) = self.kept_of_turn(plan, turn, name, latest);
+            Fresh { name: name.clone(), variable: Variable { held, ..latest.clone() }, is_bound }
+        };
+        names.into_iter().map(fresh).collect()
+    }
+
+    fn kept_of_turn(&mut self, plan: &Plan, turn: &Turn, name: &Name, latest: &Variable) -> (Held, Id) {
+        let (id, always) = (plan.open.id, self.graph.bool(true));
+        let unusable = |why: &str, help: &str| (Held::unusable(format!("`{name}` {why}"), help, latest.span), always);
+        let bind_first = format!("to keep its last value, bind `{name}` before the loop");
+        let is_for = matches!(plan.form, Form::For { .. });
+        let counts = |end: &&Exit| {
+            if is_for { end.jump != Jump::Skip(id) } else { end.jump != Jump::Continue(id) && end.jump != Jump::Return }
+        };
+        let (with, without): (Vec<&Exit>, Vec<&Exit>) =
+            turn.ends.iter().filter(counts).partition(|end| end.variables.contains_key(name));
+        // A name that is first bound on the way to a `BREAK` is bound under an `IF`.
+        let is_partial =
+            if is_for { without.iter().any(|end| end.jump == Jump::Continue(id)) } else { !without.is_empty() };
+        let grow = format!("start with `{name} := []` before the loop, and `append` to it; or {bind_first}");
+        let held_at = |end: &Exit| end.variables.get(name).map(|variable| variable.held.clone());
+        let (last, earlier) = match (&plan.form, with.split_last()) {
+            (Form::While(_), _) => {
+                return unusable("is first bound inside a `WHILE` loop, and so stays inside it", &bind_first);
+            }
+            (_, Some(ends)) if !is_partial => ends,
+            (Form::Repeat, _) => return unusable("is not bound on every way out of the loop", &bind_first),
+            _ => return unusable("is not collected, as it is bound under an `IF` or after a `CONTINUE`", &grow),
+        };
+        let mut held = held_at(last).unwrap_or(Held::Failed);
+        for end in earlier.iter().rev() {
+            held = self.merge_held(end.when, name, latest, held_at(end), Some(held));
+        }
+        let missed = self.any_taken(&without);
+        let is_bound = self.graph.not(missed);
+        match &held {
+            Held::Unusable(_) if is_for && latest.role != Role::Collected => {
+                unusable("is not collected, as it is bound in only some branches, or only inside a `WHILE`", &grow)
+            }
+            Held::Value(value) if !value.is_data() => {
+                unusable("holds a function, which cannot leave its loop", "define it before the loop")
+            }
+            Held::Value(value) if is_for => {
+                let mut sizes = value.nodes().into_iter().flat_map(|node| self.graph.shape(node));
+                if sizes.any(|size| self.depends_on_pass(size, turn.counter)) {
+                    return unusable("is not collected, as its size may change from turn to turn", &bind_first);
+                }
+                (Held::Value(self.firm(value)), is_bound)
+            }
+            _ => (held, is_bound),
+        }
+    }
+}

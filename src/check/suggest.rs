@@ -1,0 +1,83 @@
+//! Names that do not exist, and what was probably meant.
+
+use super::checker::{Checker, Failed};
+use super::mentions::{self, Mention};
+use super::{builtins, modules};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+use crate::syntax::tree::{Function, Name};
+
+/// The candidate that is most like `written`, if any is close. Earlier ones win a tie.
+pub fn closest<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    let (lower, length) = (written.to_lowercase(), written.chars().count());
+    let allowed = if length < 3 { 0 } else { (length / 3).max(1) };
+    let distances = candidates.into_iter().map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name));
+    distances.filter(|&(distance, _)| distance <= allowed).min_by_key(|&(distance, _)| distance).map(|(_, name)| name)
+}
+
+/// Advice for a name that is not among `known`, which are the `plural`.
+pub fn among<'c>(written: &str, known: impl IntoIterator<Item = &'c str>, plural: &str) -> String {
+    const SHOWN: usize = 12;
+    let known: Vec<&str> = known.into_iter().collect();
+    if let Some(name) = closest(written, known.iter().copied()) {
+        return format!("did you mean `{name}`?");
+    }
+    let list: Vec<String> = known.iter().take(SHOWN).map(|name| format!("`{name}`")).collect();
+    match known.len() {
+        0 => format!("there are no {plural}"),
+        1..=SHOWN => format!("the {plural} are {}", list.join(", ")),
+        count => format!("the {plural} are {} and {} more", list.join(", "), count - SHOWN),
+    }
+}
+
+impl Checker<'_> {
+    pub fn unknown_name(&mut self, name: &str, span: Span) -> Failed {
+        let words = |&span: &Span| self.sources.text(span).split(|c: char| !c.is_alphanumeric() && c != '_');
+        if self.modules.is_incomplete || self.garbled.iter().flat_map(words).any(|word| word == name) {
+            return Failed;
+        }
+        let mut error = Diagnostic::error(span, format!("`{name}` is not defined"));
+        error.help = self.advice_for(name);
+        self.report(error)
+    }
+
+    fn advice_for(&self, name: &str) -> Option<String> {
+        let scopes = || self.frame.scopes.iter().rev();
+        let variables = || scopes().flat_map(|scope| scope.in_order());
+        let holder = variables()
+            .find(|(_, variable)| variable.held.value().and_then(|value| value.as_group()?.field(name)).is_some());
+        if let Some((record, _)) = holder {
+            return Some(format!("did you mean `{record}.{name}`?"));
+        }
+        if let Some(module) = modules::module_that_defines(name) {
+            return Some(format!("`USE {module}` brings it in"));
+        }
+        let own = variables().map(|(name, _)| &**name);
+        let imported = scopes().flat_map(|scope| scope.imports.keys().map(|name| &**name));
+        let predefined = builtins::names().chain(modules::prelude_names()).map(|name| -> &str { name });
+        let candidates = own.chain(imported).chain(predefined).filter(|name| !name.starts_with(['_', ' ']));
+        closest(name, candidates).map(|other| format!("did you mean `{other}`?"))
+    }
+
+    /// A function's body is checked when it is called. This much can be said of one that never is.
+    pub fn report_unknown_names(&mut self, own_name: Option<&Name>, function: &Function) {
+        let (mut read, mut bound) = (Vec::new(), Vec::from_iter(own_name));
+        mentions::in_function(function, &mut |mention| match mention {
+            Mention::Read(name, span) => read.push((name, span)),
+            Mention::Bound(name) | Mention::Either(name) => bound.push(name),
+        });
+        for (name, span) in read {
+            let is_predefined = || builtins::names().chain(modules::prelude_names()).any(|known| known == &**name);
+            if bound.contains(&name) || self.find(name).is_some() || is_predefined() {
+                continue;
+            }
+            match closest(name, bound.iter().map(|name| &***name)) {
+                Some(other) => {
+                    let error = Diagnostic::error(span, format!("`{name}` is not defined"));
+                    self.report(error.help(format!("did you mean `{other}`?")))
+                }
+                None => self.unknown_name(name, span),
+            };
+        }
+    }
+}
