@@ -66,7 +66,7 @@ impl<'p> Session<'p> {
             }
             // Until the program has done anything, a missing compiler or library can still mean the CPU.
             let loaded = Self::on_gpu(program, binding, 0).and_then(|mut session| {
-                session.workspace.rehearse(&session.build.schedule.plan, session.build.routines()).map(|()| session)
+                session.workspace.try_out(&session.build.schedule.plan, session.build.routines()).map(|()| session)
             });
             match loaded {
                 Ok(session) => return Ok(session),

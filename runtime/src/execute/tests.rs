@@ -214,14 +214,14 @@ fn a_product_runs_on_the_accelerator_if_there_is_one() {
 }
 
 #[test]
-fn a_rehearsal_tries_a_product_once_and_only_if_the_plan_has_one() {
+fn trying_out_multiplies_once_and_only_if_the_plan_has_one() {
     let strides = Strides { offset: 0, batch: 0, row: 1, column: 1 };
     let product =
         Product { element: Scalar::F64, batch: 1, rows: 1, columns: 1, depth: 1, left: strides, right: strides };
     let multiply = Step::Multiply { product, left: Slot(0), right: Slot(0), out: Slot(1), origin: 0 };
     let mut rig = Rig::new(vec![], vec![]);
     for products in [0, 1, 1] {
-        rig.workspace.rehearse(&rig.plan, &[]).unwrap();
+        rig.workspace.try_out(&rig.plan, &[]).unwrap();
         assert_eq!(rig.count("multiply"), products);
         rig.plan.steps = vec![repeat(2, 3, vec![multiply.clone()])];
     }

@@ -26,7 +26,7 @@ impl Workspace {
     }
 
     /// Finds out whether the accelerator has all that a plan needs, before the plan has had any effect.
-    pub fn rehearse(&mut self, plan: &Plan, routines: &[Routine]) -> Result<(), DeviceError> {
+    pub fn try_out(&mut self, plan: &Plan, routines: &[Routine]) -> Result<(), DeviceError> {
         self.load(routines)?;
         let Some(accelerator) = self.accelerator.as_deref_mut() else { return Ok(()) };
         let mut blocks: Vec<_> = plan.functions.iter().map(|function| &function.body).chain([&plan.steps]).collect();
