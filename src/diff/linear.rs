@@ -158,13 +158,13 @@ fn cofactors(graph: &mut Graph, factors: &Factors) -> Id {
 fn signed_minor(graph: &mut Graph, factors: &Factors, item: &[Id], place: &[Id]) -> Number {
     let (matrix, size) = (factors.matrix(graph), graph.with(Binary::Sub, factors.size, 1));
     let size = graph.with(Binary::Max, size, 0);
-    let minor = Factors::new(graph, &[], size, |graph, _, row, column| {
-        let kept = [(column, place[0]), (row, place[1])].map(|(index, left_out)| {
-            let (is_before, next) = (graph.less(index, left_out), graph.with(Binary::Add, index, 1));
-            graph.select(is_before, index, next)
-        });
-        Number::read(graph, matrix, &[item, &kept].concat())
+    let at = graph.new_indices(&[size; 2]);
+    let kept = [0, 1].map(|axis| {
+        let (is_before, next) = (graph.less(at[axis], place[axis]), graph.with(Binary::Add, at[axis], 1));
+        graph.select(is_before, at[axis], next)
     });
+    let minor = Number::read(graph, matrix, &[item, &kept].concat()).build(graph, &at);
+    let minor = Factors::new(graph, minor, factors.complex);
     let (determinant, sum) = (minor.determinant(graph), graph.add(place[0], place[1]));
     let (value, parity) = (Number::read(graph, determinant, &[]), graph.with(Binary::And, sum, 1));
     let (is_even, negated) = (graph.with(Binary::Eq, parity, 0), value.negated(graph));

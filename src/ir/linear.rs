@@ -28,20 +28,12 @@ impl Graph {
 }
 
 impl Factors {
-    /// `entry` is given the place in the batch, the row and the column.
-    pub fn new(
-        graph: &mut Graph,
-        batch: &[Id],
-        size: Id,
-        entry: impl FnOnce(&mut Graph, &[Id], Id, Id) -> Number,
-    ) -> Self {
-        let (item, column, row) = (graph.new_indices(batch), graph.new_index(size), graph.new_index(size));
-        let entry = entry(graph, &item, row, column);
-        let (matrix, complex) = (entry.build(graph, &[&item[..], &[column, row]].concat()), entry.im.is_some());
-        let mut operands = [vec![matrix], graph.shape(matrix)].concat();
-        operands[1 + batch.len()] = graph.with(Binary::Add, size, 1);
-        let id = graph.intern(Op::Library(Library::Factors { complex }), graph[matrix].ty, &operands);
-        Factors { id, complex, batch: batch.to_vec(), size }
+    /// Factors a stack of square matrices, which lie by columns.
+    pub fn new(graph: &mut Graph, matrices: Id, complex: bool) -> Self {
+        let stack = Factors::of(graph, matrices, complex);
+        let mut operands = [vec![matrices], graph.shape(matrices)].concat();
+        operands[1 + stack.batch.len()] = graph.with(Binary::Add, stack.size, 1);
+        Factors { id: graph.intern(Op::Library(Library::Factors { complex }), graph[matrices].ty, &operands), ..stack }
     }
 
     /// Describes factors that are already an array.

@@ -3,6 +3,7 @@
 //! Each file has a table of one family. What can be written in Shimmer is in `std/prelude.shm` instead. In both, a name
 //! that starts with `_` is seen only by the standard library.
 
+mod algebra;
 mod making;
 mod reducing;
 mod scalar;
@@ -15,7 +16,7 @@ use super::checker::{Checked, Checker};
 use super::value::{Grade, Operand, Tensor, Value};
 use crate::ir::{Id, Scalar};
 
-const FAMILIES: [&[Builtin]; 5] = [scalar::TABLE, making::TABLE, shape::TABLE, reducing::TABLE, OTHERS];
+const FAMILIES: [&[Builtin]; 6] = [scalar::TABLE, making::TABLE, shape::TABLE, reducing::TABLE, algebra::TABLE, OTHERS];
 
 const CONSTANTS: [&str; 10] = ["π", "pi", "e", "im", "∞", "infinity", "nan", "true", "false", "_absent"];
 

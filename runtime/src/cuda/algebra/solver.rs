@@ -18,7 +18,7 @@ const PACKAGE: Package = Package {
     stem: "cusolver",
     version_lag: 1,
     windows_suffix: "",
-    companions: &["nvJitLink", "cublasLt", "cublas", "cusparse"],
+    companions: &["nvJitLink", "cublasLt", "cublas"],
     wheel: "cusolver",
 };
 
