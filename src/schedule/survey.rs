@@ -106,9 +106,14 @@ impl Survey {
     pub fn shares_rows(&self, graph: &Graph, machine: &Machine) -> bool {
         let few_rows = if self.reads_across > 0 { 16.0 } else { machine.few_rows };
         let is_wide = graph.estimate_count(&self.columns) >= WIDE && self.reads_across == 0;
+        // With nothing to gain from neighbouring rows, a long row is better shared than split.
+        let is_long = self.reads_across + self.reads_shared == 0 && self.length >= machine.lanes.into();
         (self.rows.is_empty() && !self.reductions.is_empty())
             || (self.length >= machine.min_shared_length
-                && (self.reads_along > self.reads_across || graph.estimate_count(&self.rows) < few_rows || is_wide))
+                && (self.reads_along > self.reads_across
+                    || graph.estimate_count(&self.rows) < few_rows
+                    || is_wide
+                    || is_long))
     }
 
     /// Whether rows take their terms from a tile that the group loads together.
