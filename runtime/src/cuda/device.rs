@@ -125,6 +125,7 @@ impl Accelerator for Cuda {
     }
 
     fn algebra(&mut self, job: &Job, factors: Option<Address>, data: Address) -> Result<(), DeviceError> {
+        self.with_room(|cuda| cuda.with_algebra(|libraries, _| libraries.plan(job)))?;
         // Work in place cannot be tried again.
         self.with_algebra(|libraries, cuda| libraries.run(cuda, job, factors, data))
     }

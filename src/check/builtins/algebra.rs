@@ -134,7 +134,10 @@ impl Checker<'_> {
         let (ok, parts) = (self.graph.not(is_singular), [&message[..]]);
         let complaint =
             Complaint::new(&parts).help("its rows are not independent; `lstsq` and `pinv` in `linalg` allow that");
-        element.map(|part| self.checked(part, ok, &[], complaint))
+        // As a factor the check is in every derivative too, even where the solution itself is not needed.
+        let one = self.graph.number(self.graph[element.re].ty, 1.0);
+        let one = self.checked(one, ok, &[], complaint);
+        element.map(|part| self.graph.mul(part, one))
     }
 
     /// The type that these routines work in and give.

@@ -12,7 +12,7 @@ use crate::algebra::{Algebra, Job};
 use crate::device::{Accelerator, Address, DeviceError, KernelSource};
 use crate::scalar::Scalar;
 
-/// The largest matrix that one block factors faster than cuSOLVER does.
+/// Up to this size one block is about as fast as cuSOLVER, which takes long to load.
 const SMALL_MATRIX: usize = 96;
 /// cuSOLVER takes one matrix at a time, so with a batch of at least `MANY` our kernels win up to this size.
 const MEDIUM_MATRIX: usize = 512;
@@ -42,6 +42,14 @@ impl Libraries {
             _ if is_small(job) => Ok(()),
             Algebra::Fourier { .. } => self.fft().map(drop),
             _ => self.solver().map(drop),
+        }
+    }
+
+    /// Does all that allocates outside the pool, and that may be tried again if it fails.
+    pub fn plan(&mut self, job: &Job) -> Result<(), DeviceError> {
+        match job.routine {
+            Algebra::Fourier { .. } if !is_small(job) => self.fft()?.plan(job).map(drop),
+            _ => self.prepare(job),
         }
     }
 
