@@ -24,6 +24,8 @@ pub struct Boundary {
     pub prefers_gpu: bool,
     /// Each data file that has been read, by the source file that names it and its path.
     pub loaded: FxHashMap<(String, String), Value>,
+    /// Where the program saves files, and each path that is a constant.
+    pub saved: Vec<(Span, Option<String>)>,
     /// A token that is sure to fail, after which the types of the program are not known.
     pub doom: Option<Id>,
 }

@@ -7,6 +7,7 @@ use super::flow::Jump;
 use super::mentions::pattern_names;
 use super::scope::{Held, Role, ScopeKind};
 use super::value::Value;
+use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::tree::{
     Body, Expr, ExprKind, Ident, MarkKind, Name, Pattern, PatternKind, Step, Stmt, StmtKind, Type,
@@ -39,11 +40,23 @@ impl Checker<'_> {
             let is_value = is_value && position + 1 == statements.len();
             let check = |this: &mut Self| this.at(statement.span, |this| this.statement(statement, is_value));
             match self.excusing(self.is_ruled_out(self.frame.flow.reached), check) {
-                Some(result) => value = if is_value { result } else { Ok(Value::Nothing) },
+                Some(result) => {
+                    if result.is_err() {
+                        self.insist_on_a_reason(statement.span);
+                    }
+                    value = if is_value { result } else { Ok(Value::Nothing) };
+                }
                 None => self.frame.flow.has_ended = true,
             }
         }
         value
+    }
+
+    /// A statement that failed is missing from the program, which must then never run without it.
+    fn insist_on_a_reason(&mut self, span: Span) {
+        if self.boundary.doom.is_none() && !self.diagnostics.iter().any(Diagnostic::is_error) {
+            self.report(Diagnostic::error(span, "the types in this statement could not be found"));
+        }
     }
 
     fn statement(&mut self, statement: &Stmt, is_value: bool) -> Checked<Value> {

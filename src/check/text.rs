@@ -134,21 +134,25 @@ impl Checker<'_> {
             Some(message) => self.assuming(fails, |this| this.fill_expr(&mut filled, message))?,
             None => filled.push_text(&self.quote(condition.span)),
         }
-        let (parts, reported) = self.as_complaint(filled, holds);
+        let (parts, reported) = self.complaint_of(filled, holds);
         self.require(holds, &reported, Complaint::new(&parts.iter().map(String::as_str).collect::<Vec<_>>()));
         Ok(())
     }
 
     /// A check reports a few plain scalars itself, on any device. Anything more is made into a text, if it fails.
-    fn as_complaint(&mut self, filled: Filled, holds: Id) -> (Vec<String>, Vec<Id>) {
+    fn complaint_of(&mut self, mut filled: Filled, holds: Id) -> (Vec<String>, Vec<Id>) {
         let is_plain = filled.leaves.len() <= shimmer_runtime::device::FAILURE_VALUES
             && filled.leaves.iter().all(|&leaf| self.graph[leaf].rank == 0)
             && filled.pieces.iter().all(|piece| {
                 matches!(piece, Piece::Text(_) | Piece::Value(shimmer_runtime::layout::Layout::Leaf, None))
             });
         if !is_plain {
+            let start = match filled.pieces.first_mut() {
+                Some(Piece::Text(start)) => std::mem::take(start),
+                _ => String::new(),
+            };
             let (text, empty) = (self.finish(filled).re, self.graph.text(""));
-            return (vec![String::new(); 2], vec![self.graph.select(holds, empty, text)]);
+            return (vec![start, String::new()], vec![self.graph.select(holds, empty, text)]);
         }
         let mut parts = vec![String::new()];
         for piece in filled.pieces {

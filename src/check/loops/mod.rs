@@ -6,6 +6,7 @@
 mod carried;
 mod parallel;
 mod sequential;
+mod slice;
 mod turn;
 mod writes;
 

@@ -145,9 +145,7 @@ impl Checker<'_> {
                 steps.iter().map(|step| step.result).filter(|&result| self.graph[result].op != Op::Select).collect();
             let changes = || changes.iter().copied();
             let scatters: Option<Vec<Scatter>> = changes().map(|result| self.graph[result].as_scatter()).collect();
-            let write = changes()
-                .find(|&result| self.graph[result].as_scatter().is_some())
-                .map_or(write, |first| self.graph[first].span);
+            let write = changes().next().map_or(write, |first| self.graph[first].span);
             let own = scatters.and_then(|scatters| self.own_slice(&scatters, turn));
             let monoid = |result: Id| match self.facts.updates.get(&result) {
                 Some(update) => Some(update.monoid),
@@ -157,7 +155,7 @@ impl Checker<'_> {
             if own.is_none() && changes().any(|result| first.is_none() || monoid(result) != first) {
                 return Err(Obstacle::Dependence { write, read: self.first_read(next, state) });
             }
-            if !steps.is_empty() {
+            if changes().next().is_some() {
                 chains.push(Chain { position, steps, own, write });
             }
         }
@@ -196,14 +194,14 @@ impl Checker<'_> {
     }
 
     /// An index without its check. One that is out of range fails the run, so it need not differ from the others.
-    fn unchecked(&self, mut index: Id) -> Id {
+    pub(super) fn unchecked(&self, mut index: Id) -> Id {
         while matches!(self.graph[index].op, Op::Check(_) | Op::Binding(_) | Op::Binary(Binary::Confine)) {
             index = self.graph[index].operands[0];
         }
         index
     }
 
-    fn is_same_index(&self, a: Id, b: Id) -> bool {
+    pub(super) fn is_same_index(&self, a: Id, b: Id) -> bool {
         self.graph.same_size(self.unchecked(a), self.unchecked(b))
     }
 

@@ -6,7 +6,7 @@ use crate::check::checker::{Checked, Checker, Failed};
 use crate::check::flow::{Exit, Jump};
 use crate::check::scope::{Held, Role, Variable};
 use crate::check::value::Value;
-use crate::ir::{Id, Loop, Op, Scalar, Scatter};
+use crate::ir::{Id, IdMap, Loop, Op, Scalar, Scatter};
 use crate::syntax::tree::Name;
 
 /// A name that the body binds first, and what it holds when a turn ends.
@@ -100,9 +100,8 @@ impl Checker<'_> {
         let mut next = self.graph.substitute_all(&next, &steady, &steady_values);
         let condition = next.pop().unwrap_or(condition);
         let results =
-            self.graph.repeat(&Loop { counter: turn.counter, states: states.clone(), initial, condition, next });
-        let last: crate::ir::IdMap<Id> =
-            states.into_iter().zip(results).chain(steady.into_iter().zip(steady_values)).collect();
+            self.run_in_turn(Loop { counter: turn.counter, states: states.clone(), initial, condition, next });
+        let last: IdMap<Id> = states.into_iter().zip(results).chain(steady.into_iter().zip(steady_values)).collect();
         let after = |state: Id| last.get(&state).copied().unwrap_or(state);
 
         self.token =
@@ -131,6 +130,13 @@ impl Checker<'_> {
             self.jump_if(after(flag), jump, value.map(|value| value.map_nodes(0, after)));
         }
         Ok(())
+    }
+
+    /// The last value of each state.
+    fn run_in_turn(&mut self, mut repeat: Loop) -> Vec<Id> {
+        let slices: Vec<_> = (0..repeat.states.len()).map(|position| self.narrow(&mut repeat, position)).collect();
+        let results = self.graph.repeat(&repeat).into_iter().zip(slices);
+        results.map(|(last, slice)| slice.map_or(last, |slice| self.widen(&slice, last))).collect()
     }
 
     /// Binds the carried variables to their values after the loop, which are a node for each state.
