@@ -3,7 +3,7 @@
 //! A program is a function from its `ATTN` inputs to its `⭐` outputs. Compile it once, and run it as often as you
 //! like, from any thread.
 //!
-//! ```no_run
+//! ```
 //! use shimmer_lang::{Inputs, ShimmerCompiler, ShimmerConfig};
 //!
 //! let compiler = ShimmerCompiler::with_config(ShimmerConfig { optimization_level: 3, ..Default::default() });

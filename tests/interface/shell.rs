@@ -1,0 +1,84 @@
+//! Runs the binary in a folder of its own.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Shell(TempDir);
+
+#[derive(Debug)]
+pub struct Done {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Shell {
+    /// A folder in which `main.shm` holds the program.
+    pub fn with(program: impl AsRef<[u8]>) -> Self {
+        Shell(tempfile::tempdir().unwrap()).file("main.shm", program)
+    }
+
+    pub fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// No GPU is in sight, so that every machine gives the same answers.
+    pub fn command(&self, words: &[&str]) -> Command {
+        let binary = std::env::var_os("SHIMMER_BINARY").unwrap_or(env!("CARGO_BIN_EXE_shimmer").into());
+        let mut command = Command::new(std::path::absolute(binary).unwrap());
+        command.args(words).current_dir(self.0.path()).env_remove("SHIMMER_DEVICE").env("CUDA_VISIBLE_DEVICES", "");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// The words of `line` are parted by spaces.
+    pub fn run(&self, line: &str) -> Done {
+        finish(&mut self.command(&line.split_whitespace().collect::<Vec<_>>()), "")
+    }
+}
+
+pub fn finish(command: &mut Command, stdin: &str) -> Done {
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(stdin.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Done { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl Done {
+    #[track_caller]
+    pub fn ok(&self) -> &str {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        &self.stdout
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(self.ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails(&self, status: i32, words: &[&str]) {
+        assert_eq!(self.status, Some(status), "{}", self.stderr);
+        for word in words {
+            assert!(self.stderr.contains(word), "{word:?} is not in:\n{}", self.stderr);
+        }
+    }
+}
+
+/// An NPY file, written here so that the binary's own writer is not trusted.
+pub fn npy(descriptor: &str, shape: &str, elements: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': '{descriptor}', 'fortran_order': False, 'shape': {shape}, }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), elements].concat()
+}
