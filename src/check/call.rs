@@ -10,6 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::annotation::declared_rank;
 use super::builtins::{self, Builtin};
 use super::checker::{Checked, Checker, Failed};
+use super::flow::Flow;
 use super::mentions::{bare_name, statement_reads};
 use super::scope::{CallSite, Frame, Held, Role, Scope, ScopeKind};
 use super::suggest;
@@ -252,6 +253,7 @@ impl Checker<'_> {
         given: &[Option<Operand>],
         work: impl FnOnce(&mut Self, Vec<Value>) -> Checked<T>,
     ) -> Checked<T> {
+        let path = self.path();
         let frame = Frame {
             scopes: closure.scopes.clone(),
             captured: closure.scopes.len(),
@@ -263,7 +265,7 @@ impl Checker<'_> {
             }),
             is_standard: self.modules.is_standard(closure.function.span.file),
             place: self.next_place(),
-            ..Frame::new(self.path(), self.graph.bool(true))
+            ..Frame::new(Flow::new(&mut self.graph, path))
         };
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         self.open_scope(ScopeKind::Function);

@@ -1,10 +1,9 @@
 //! The state of a check, and how it reports.
 
-use rustc_hash::FxHashMap;
-
 use super::boundary::Boundary;
 use super::derivative::Nudge;
-use super::loops::Update;
+use super::flow::Flow;
+use super::loops::{Guarded, Update};
 use super::modules::Modules;
 use super::recursion::Recursion;
 use super::scope::{Frame, ScopeKind};
@@ -63,7 +62,8 @@ pub struct Facts {
     /// How each result of `+=` or `×=` was made.
     pub updates: IdMap<Update>,
     /// The term inside each overflow check of an update at an index.
-    pub unchecked: FxHashMap<Id, Id>,
+    pub unchecked: IdMap<Id>,
+    pub guarded: IdMap<Guarded>,
 }
 
 /// A point to which a check can go back, so as to look at the same code again.
@@ -79,6 +79,7 @@ impl<'a> Checker<'a> {
     pub fn new(sources: &'a mut Sources, files: &'a dyn Files, options: Options) -> Self {
         let mut graph = Graph::default();
         let token = graph.bool(true);
+        let frame = Frame::new(Flow::new(&mut graph, token));
         let mut checker = Checker {
             graph,
             sources,
@@ -86,7 +87,7 @@ impl<'a> Checker<'a> {
             options,
             real: if options.single_precision { Scalar::F32 } else { Scalar::F64 },
             diagnostics: Vec::new(),
-            frame: Frame::new(token, token),
+            frame,
             callers: Vec::new(),
             token,
             effects: Vec::new(),

@@ -58,10 +58,8 @@ impl Checker<'_> {
                         let operand = Operand { value: self.read(&own.name, of.span)?, span: of.span };
                         arguments.push(Argument { name: Some(own.clone()), operand });
                     } else if parameter.default.is_none() {
-                        let message = format!(
-                            "`{name}` is called on variables named like its parameters, but there is no `{}`",
-                            own.name
-                        );
+                        let message =
+                            format!("`{name}` takes its arguments from variables, but there is no `{}`", own.name);
                         return self.refuse_at(
                             of.span,
                             message,
@@ -214,7 +212,8 @@ impl Checker<'_> {
             }
             let through_states = self.followed_by_slopes(&roots[own_roots..], &by);
             if by.iter().any(|&x| x < first && through_states.contains(&x)) {
-                let message = "this derivative would have to follow its variable through the earlier turns of the loop, which is not supported yet";
+                let message =
+                    "a derivative through the earlier turns of a loop that is still open is not supported yet";
                 self.report(
                     Diagnostic::error(span, message).help("take it after the loop, of a name that the loop collects"),
                 );

@@ -58,6 +58,11 @@ impl Checker<'_> {
             }
             ExprKind::Comprehension { element, binders } => self.comprehension(element, binders),
             ExprKind::Braces(statements) => self.braces(statements),
+            ExprKind::Unary { op: UnaryOp::Negate, operand }
+                if operand.kind == ExprKind::Int(i64::MIN.unsigned_abs()) =>
+            {
+                Ok(Tensor { re: self.graph.int(i64::MIN), im: None, grade: Grade::Literal }.into())
+            }
             ExprKind::Unary { op, operand } => {
                 let operand = self.operand(operand)?;
                 self.unary(*op, &operand)

@@ -3,16 +3,18 @@
 use std::rc::Rc;
 
 use super::checker::{Checked, Checker, Failed};
+use super::loops::{Moment, writes_to};
 use super::scope::{Held, Variable, Variables};
 use super::suggest;
 use super::value::Value;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Id, Scalar};
+use crate::ir::{Graph, Id, Scalar};
 use crate::syntax::tree::{Body, Branch, Expr, Ident, Name};
 
 /// Where control is, within a function's body or one turn of a loop.
 #[derive(Clone)]
 pub struct Flow {
+    pub id: u32,
     /// Whether the program enters that body, and any expression that is open in it.
     pub entered: Id,
     /// Whether it gets from the start of the body to this statement.
@@ -50,6 +52,7 @@ pub enum Jump {
 pub struct Exit {
     pub jump: Jump,
     pub when: Id,
+    pub made: Moment,
     pub variables: Variables,
     pub value: Checked<Value>,
 }
@@ -64,10 +67,11 @@ struct Side {
 }
 
 impl Flow {
-    pub fn new(entered: Id, always: Id) -> Self {
+    pub fn new(graph: &mut Graph, entered: Id) -> Self {
         Flow {
+            id: graph.unique(),
             entered,
-            reached: always,
+            reached: graph.bool(true),
             has_ended: false,
             exits: Vec::new(),
             loops: Vec::new(),
@@ -161,8 +165,15 @@ impl Checker<'_> {
         };
         let holds = self.condition(&first.condition).unwrap_or_else(|_| self.unknown_condition());
         let (fails, before) = (self.graph.not(holds), self.scope().variables.clone());
-        let then = self.side(holds, |this| this.statements(&first.body.statements, is_value));
-        let other = self.side(fails, |this| this.if_statement(rest, otherwise, is_value));
+        let start = self.now();
+        let mut then = self.side(holds, |this| this.statements(&first.body.statements, is_value));
+        // Further stores go on from those of the first side, which do nothing unless that side is taken.
+        let later_bodies = || rest.iter().map(|branch| &branch.body).chain(otherwise);
+        let goes_on = |name: &Name| then.has_ended || later_bodies().any(|body| writes_to(body, name));
+        self.scope_mut().variables = self.caught_up(&before, &then.variables, start, goes_on);
+        let middle = self.now();
+        let mut other = self.side(fails, |this| this.if_statement(rest, otherwise, is_value));
+        self.scope_mut().variables = before.clone();
         if then.has_jumps || other.has_jumps {
             let never = self.graph.bool(false);
             let [a, b] = [&then, &other].map(|side| if side.has_ended { never } else { side.reached });
@@ -174,6 +185,8 @@ impl Checker<'_> {
             self.scope_mut().variables = live.variables;
             return live.value;
         }
+        then.variables = self.caught_up(&then.variables, &other.variables, middle, |_| true);
+        other.variables = self.caught_up(&other.variables, &then.variables, start, |_| true);
         self.scope_mut().variables = self.merge_variables(holds, &then.variables, &other.variables, &before);
         match (&then.value, &other.value) {
             (Ok(Value::Nothing), Ok(_)) | (Ok(_), Ok(Value::Nothing))
@@ -271,7 +284,8 @@ impl Checker<'_> {
     pub fn jump_if(&mut self, condition: Id, jump: Jump, value: Checked<Value>) {
         let (reached, fails) = (self.frame.flow.reached, self.graph.not(condition));
         let (when, variables) = (self.graph.and(reached, condition), self.scope().variables.clone());
-        self.frame.flow.exits.push(Exit { jump, when, variables, value });
+        let made = self.now();
+        self.frame.flow.exits.push(Exit { jump, when, made, variables, value });
         self.frame.flow.reached = self.graph.and(reached, fails);
     }
 
@@ -326,7 +340,8 @@ impl Checker<'_> {
 
     /// Runs `work` where no jump may leave it.
     pub fn enclosed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let inner = Flow { branches: self.frame.flow.branches, ..Flow::new(self.path(), self.graph.bool(true)) };
+        let path = self.path();
+        let inner = Flow { branches: self.frame.flow.branches, ..Flow::new(&mut self.graph, path) };
         let outer = std::mem::replace(&mut self.frame.flow, inner);
         let result = work(self);
         self.frame.flow = outer;

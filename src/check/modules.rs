@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::builtins;
 use super::call::Callable;
 use super::checker::{Checked, Checker, Failed};
+use super::flow::Flow;
 use super::scope::{Frame, Held, Role, Scope, ScopeKind};
 use super::suggest;
 use super::value::Value;
@@ -102,7 +103,7 @@ impl Checker<'_> {
             self.report(diagnostic);
         }
         let always = self.graph.bool(true);
-        let frame = Frame { is_standard, place: self.next_place(), ..Frame::new(always, always) };
+        let frame = Frame { is_standard, place: self.next_place(), ..Frame::new(Flow::new(&mut self.graph, always)) };
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         self.open_scope(ScopeKind::File);
         // A module computes in the precision of the program that uses it.

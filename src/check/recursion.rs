@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::call::Closure;
 use super::checker::{Checked, Checker, Failed};
+use super::flow::Flow;
 use super::loops::{Carried, MOST_PASSES, States};
 use super::value::{Grade, Operand, Tensor, Value};
 use crate::ir::{Binary, Id, Recursive, Scalar};
@@ -93,6 +94,7 @@ impl Checker<'_> {
                 continue;
             }
             if let Some((position, passed)) = change.mismatch {
+                self.rewind(&start);
                 let (name, first) = (&closure.function.parameters[position].name.name, &parameters.initial[position]);
                 let (first, passed) = (self.type_name(first), self.type_name(&passed));
                 let message = format!(
@@ -134,7 +136,7 @@ impl Checker<'_> {
         self.turns.push(key);
         self.token = token;
         let flow = self.frame.flow.clone();
-        self.frame.flow = super::flow::Flow::new(is_reached, self.graph.bool(true));
+        self.frame.flow = Flow::new(&mut self.graph, is_reached);
         let value = self.inline(&closure, &given);
         self.frame.flow = flow;
         self.turns.pop();

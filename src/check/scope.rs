@@ -8,7 +8,6 @@ use super::checker::{Checked, Checker, Failed};
 use super::flow::Flow;
 use super::value::{Grade, Value};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Id;
 use crate::source::Span;
 use crate::syntax::tree::{Ident, MarkKind, Name};
 
@@ -89,8 +88,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(entered: Id, always: Id) -> Self {
-        let flow = Flow::new(entered, always);
+    pub fn new(flow: Flow) -> Self {
         Frame { scopes: Vec::new(), captured: 0, call: None, is_standard: false, flow, place: 0, draws: 0 }
     }
 }

@@ -4,6 +4,7 @@
 //! checked again until their types settle. A `∀` whose turns then prove independent is rebuilt without the states.
 
 mod carried;
+mod guarded;
 mod parallel;
 mod sequential;
 mod slice;
@@ -11,6 +12,7 @@ mod turn;
 mod writes;
 
 pub use carried::{Carried, MOST_PASSES, States};
+pub use guarded::{Guarded, Moment};
 pub use parallel::Update;
 
 use super::checker::{Checked, Checker, Failed};
@@ -21,6 +23,7 @@ use super::value::{Operand, Value};
 use crate::ir::Id;
 use crate::syntax::tree::{Binder, Binders, Body, Expr, Ident, LoopHint, Name, Reducer, Stmt, StmtKind};
 use writes::Write;
+pub use writes::writes_to;
 
 /// The name under which a loop collects whether its filter kept each item. No program can spell it.
 const KEPT: &str = " kept";
@@ -61,7 +64,6 @@ enum Form<'t> {
 /// A `∀` statement.
 struct ForAll<'t> {
     binders: &'t Binders,
-    extents: Vec<Option<Id>>,
     hint: Option<LoopHint>,
     body: &'t Body,
     id: u32,
@@ -89,30 +91,17 @@ impl Checker<'_> {
             }
             self.rewind(&start);
         }
-        let probe = &mut |this: &mut Self| this.probe_body(body);
-        let extents = self.infer_extents(&binders.items, binders.filter.as_deref(), probe)?;
-        let statement = ForAll { binders, extents, hint, body, id: self.graph.unique() };
+        let statement = ForAll { binders, hint, body, id: self.graph.unique() };
         let version = self.graph.unique();
         self.for_binder(&statement, 0)?;
         self.drop_filtered(version)?;
         Ok(Value::Nothing)
     }
 
-    /// Checks a loop's body only to see what its indices index. It may change the variables around the binders.
-    fn probe_body(&mut self, body: &Body) -> Checked<()> {
-        let own = self.frame.scopes.iter().rfind(|scope| scope.kind != super::scope::ScopeKind::Binder).cloned();
-        for (name, variable) in own.iter().flat_map(|scope| scope.variables.iter()) {
-            if self.find(name).is_some_and(|(_, found)| found.version == variable.version) {
-                self.insert(name, variable.clone());
-            }
-        }
-        self.enclosed(|this| this.statements(&body.statements, false)).map(drop)
-    }
-
     fn for_binder(&mut self, statement: &ForAll, level: usize) -> Checked<()> {
         let ForAll { binders, hint, body, .. } = *statement;
         let (binder, writes) = (&binders.items[level], writes::in_for(&binders.items[level..], body));
-        let source = self.source(binder, statement.extents[level]).inspect_err(|_| self.fail_all(&writes))?;
+        let source = self.source(binder, None).inspect_err(|_| self.fail_all(&writes))?;
         let id = if level == 0 { statement.id } else { self.graph.unique() };
         let open = OpenLoop { label: None, id, statement: statement.id };
         let own_writes = writes::in_for(&binders.items[level + 1..], body);

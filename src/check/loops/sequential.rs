@@ -135,8 +135,18 @@ impl Checker<'_> {
     /// The last value of each state.
     fn run_in_turn(&mut self, mut repeat: Loop) -> Vec<Id> {
         let slices: Vec<_> = (0..repeat.states.len()).map(|position| self.narrow(&mut repeat, position)).collect();
-        let results = self.graph.repeat(&repeat).into_iter().zip(slices);
-        results.map(|(last, slice)| slice.map_or(last, |slice| self.widen(&slice, last))).collect()
+        let results = self.graph.repeat(&repeat);
+        // The loop's condition includes the path.
+        for (&last, &initial) in results.iter().zip(&repeat.initial) {
+            if self.graph[last].rank > 0 {
+                self.note_guarded(last, initial);
+            }
+        }
+        results
+            .into_iter()
+            .zip(slices)
+            .map(|(last, slice)| slice.map_or(last, |slice| self.widen(&slice, last)))
+            .collect()
     }
 
     /// Binds the carried variables to their values after the loop, which are a node for each state.

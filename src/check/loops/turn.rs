@@ -81,10 +81,11 @@ impl Checker<'_> {
             for (position, (end, values)) in ends.iter().zip(&nexts).enumerate().rev() {
                 let operands = self.state_operands(&carried, &states, values).ok_or(Failed)?;
                 let is_last = position + 1 == ends.len();
-                let merged = operands
-                    .into_iter()
-                    .zip(next)
-                    .map(|(own, later)| if is_last { own } else { self.graph.select(end.when, own, later) });
+                let merged = operands.into_iter().zip(next).map(|(own, later)| match is_last {
+                    true => own,
+                    false if self.extends(later, own, end.made) => later,
+                    false => self.graph.select(end.when, own, later),
+                });
                 next = merged.collect();
             }
             self.refuse_derivatives_through(&start, counter, &states.params, &[&initial, &next]);
@@ -168,7 +169,8 @@ impl Checker<'_> {
         let counter = self.graph.new_index(extent);
         let (states, token) = (self.states(carried), self.graph.new_state(Scalar::Bool, &[]));
         let (path, has_turns, always) = (self.path(), self.has_turns(&[counter]), self.graph.bool(true));
-        let mut flow = Flow::new(self.graph.and(path, has_turns), always);
+        let entered = self.graph.and(path, has_turns);
+        let mut flow = Flow::new(&mut self.graph, entered);
         flow.may_return = self.frame.flow.may_return;
         flow.loops = [&self.frame.flow.loops[..], std::slice::from_ref(&plan.open)].concat();
         let (outer_flow, outer_token) =
@@ -274,9 +276,7 @@ impl Checker<'_> {
                 };
                 let Some((_, home)) = homes.iter().find(|(own, _)| *own == item) else {
                     let (text, error) = (self.quote(source.span), format!("this would change only a copy, `{item}`"));
-                    let help = format!(
-                        "an item is written back only to a variable of this block or function, or a field of one; bind `{text}` to a name here first"
-                    );
+                    let help = format!("items are written back only to a variable of this scope: bind `{text}` to one");
                     return self.refuse_at(new.span, error, help);
                 };
                 let (old, item) = (self.held_value(&old.held, new.span)?, self.held_value(&new.held, new.span)?);

@@ -23,6 +23,10 @@ pub fn in_statements(statements: &[Stmt]) -> Vec<Write<'_>> {
     statements.iter().flat_map(in_statement).collect()
 }
 
+pub fn writes_to(body: &Body, name: &Name) -> bool {
+    in_statements(&body.statements).iter().any(|write| write.name == name)
+}
+
 fn in_statement(statement: &Stmt) -> Vec<Write<'_>> {
     let binding = |(name, span)| Write { name, span, is_binding: true };
     match &statement.kind {

@@ -60,7 +60,13 @@ impl Checker<'_> {
         if x.scalar == Scalar::Text || y.scalar == Scalar::Text {
             return self.fail(format!("`{symbol}` needs numbers, not text"));
         }
-        self.common_kind(a, b).map_or_else(
+        let common = self.common_kind(a, b);
+        let is_unsigned = |kind: Kind| kind.scalar == Scalar::U64 && kind.grade == Grade::Fixed;
+        if common.is_some_and(|kind| kind.scalar == Scalar::U64) && !is_unsigned(x) && !is_unsigned(y) {
+            let help = "write it as a real, as in `1e19`, or convert it with `u64(…)` to wrap around";
+            return self.refuse("this number is too large for an `int`, which has 64 bits", help);
+        }
+        common.map_or_else(
             || {
                 let message = format!("no integer type holds both `{}` and `{}`", x.scalar, y.scalar);
                 self.refuse(message, "convert one of them, with `u64(x)` or `int(x)`")

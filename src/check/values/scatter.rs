@@ -4,6 +4,7 @@ use super::{Arithmetic, Kind};
 use crate::check::checker::Checker;
 use crate::check::loops::Update;
 use crate::check::path::Complaint;
+use crate::check::value::Tensor;
 use crate::ir::{Binary, Id, Monoid, Scalar, Scatter, Unary};
 
 impl Checker<'_> {
@@ -50,7 +51,11 @@ impl Checker<'_> {
             self.facts.unchecked.insert(checked, value);
             scatter.value = checked;
         }
-        self.graph.scatter(scatter)
+        let guard = self.store_guard();
+        scatter.when = self.graph.and(when, guard);
+        let result = self.graph.scatter(scatter);
+        self.note_guarded(result, base);
+        result
     }
 
     /// Whether an accumulation into `int` leaves the place of each term in range.
@@ -64,7 +69,7 @@ impl Checker<'_> {
             let wraps = self.graph.binary(wraps, old, scatter.value);
             return self.graph.not(wraps);
         }
-        let base = self.convert(crate::check::value::Tensor::fixed(scatter.base), Kind::plain(Scalar::F64)).re;
+        let base = self.convert(Tensor::fixed(scatter.base), Kind::plain(Scalar::F64)).re;
         let value = self.graph.cast(scatter.value, Scalar::F64);
         let (result, shadow) =
             (self.graph.scatter(scatter.clone()), self.graph.scatter(Scatter { base, value, ..scatter.clone() }));
