@@ -348,7 +348,7 @@ impl Checker<'_> {
     pub fn value_of_form(
         &mut self,
         form: &Form,
-        leaf: &mut dyn FnMut(&mut Self, Scalar, bool, Vec<Dim>) -> Id,
+        leaf: &mut impl FnMut(&mut Self, Scalar, bool, Vec<Dim>) -> Id,
     ) -> Value {
         let (kind, node) = match form {
             Form::Group { names, parts, rank } => {

@@ -52,7 +52,7 @@ impl Checker<'_> {
         let arguments = self.state_operands(&parameters, &states, &values).ok_or(Failed)?;
 
         let mut key = self.graph.int(self.recursions[position].calls.len() as i64);
-        for turn in self.turns[turns..].to_vec() {
+        for &turn in &self.turns[turns..] {
             let spread = self.graph.with(Binary::Mul, key, 0x5851_f42d_4c95_7f2d);
             key = self.graph.add(spread, turn);
         }

@@ -149,7 +149,7 @@ impl Checker<'_> {
                         extents.push(size);
                     }
                     None if size.is_some() && !self.is_predefined(name) && self.find(name).is_none() => {
-                        let help = format!("a new index must appear on the right too; to set a whole axis, write `:`");
+                        let help = "a new index must appear on the right too; to set a whole axis, write `:`";
                         return self.refuse_at(span, format!("`{name}` is not defined"), help);
                     }
                     _ => {}

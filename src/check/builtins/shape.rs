@@ -5,7 +5,7 @@ use crate::check::checker::{Checked, Checker};
 use crate::check::path::Complaint;
 use crate::check::value::{Operand, Value};
 use crate::check::values::Arithmetic;
-use crate::ir::{Binary, Id};
+use crate::ir::{Id, Op, ParamKind, Scalar};
 
 pub const TABLE: &[Builtin] = &[
     Builtin::new("length", &["x"], length),
@@ -82,7 +82,14 @@ fn append(checker: &mut Checker, call: &Call) -> Checked<Value> {
         let mut kinds = wide.tensors().into_iter().map(|tensor| checker.kind(tensor)).collect::<Vec<_>>().into_iter();
         (call[0].value.map(0, |tensor| checker.convert(tensor, kinds.next().unwrap_or(checker.kind(tensor)))), item)
     };
-    let (longer, always) = (checker.graph.with(Binary::Add, length, 1), checker.graph.bool(true));
+    // An array that grows in a loop gains its item only where this is reached, as with any store there.
+    let is_growing = checker.graph[length]
+        .free
+        .iter()
+        .any(|&param| matches!(checker.graph[param].op, Op::Param(ParamKind::Size, _)));
+    let when = if is_growing { checker.store_guard() } else { checker.graph.bool(true) };
+    let added = checker.graph.cast(when, Scalar::I64);
+    let longer = checker.graph.add(length, added);
     let middle = format!(" to `{text}`, whose items have size ");
     let mut leaves = Vec::new();
     for (base, row) in array.nodes().into_iter().zip(item.nodes()) {
@@ -91,7 +98,11 @@ fn append(checker: &mut Checker, call: &Call) -> Checked<Value> {
             checker.agree(own, size, Complaint::new(&["cannot append an item of size ", &middle, ""]))?;
         }
         let (row, grown) = (checker.conform(&row.into(), &sizes).nodes()[0], checker.graph.grow(base, longer));
-        leaves.push(checker.put_row(grown, length, always, row));
+        let result = checker.put_row(grown, length, when, row);
+        if is_growing {
+            checker.note_guarded(result, base);
+        }
+        leaves.push(result);
     }
     Ok(array.with_nodes(0, &mut leaves.into_iter()))
 }

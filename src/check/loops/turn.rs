@@ -145,7 +145,10 @@ impl Checker<'_> {
     fn stores_whole(&self, store: &Stmt, plan: &Plan) -> bool {
         let StmtKind::Store { place, .. } = &store.kind else { return false };
         let is_bound = |name: &Name| {
-            let is_item = matches!(plan.form, Form::For { binder, .. } if pattern_names(&binder.pattern).iter().any(|(own, _)| *own == name));
+            let is_item = match plan.form {
+                Form::For { binder, .. } => pattern_names(&binder.pattern).iter().any(|(own, _)| *own == name),
+                _ => false,
+            };
             is_item || self.find_own(name).is_some() || plan.binds(name)
         };
         defining_binders(place).is_some_and(|binders| {
