@@ -13,6 +13,11 @@ impl Activity {
         Activity { known: variables.iter().map(|&id| (id, true)).collect(), oldest: variables.iter().min().copied() }
     }
 
+    /// Makes a new parameter a variable too.
+    pub fn add(&mut self, param: Id) {
+        self.known.insert(param, true);
+    }
+
     /// A loop with new parameters, and the positions of the states that change with the variables.
     pub fn open_loop(&mut self, graph: &mut Graph, id: Id) -> (Loop, Vec<usize>) {
         let mut active: Vec<usize> = Vec::new();

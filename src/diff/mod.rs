@@ -31,10 +31,18 @@ pub fn derivative(graph: &mut Graph, y: Id, xs: &[Id]) -> Result<Vec<Option<Id>>
     let mut size = |id: Id| graph.shape(id).into_iter().map(|size| graph.estimate(size)).product::<f64>();
     let (inputs, outputs) = (xs.iter().map(|&x| size(x)).sum::<f64>(), size(y));
     // A sweep is needed for each input going forward, or for each output going back. Forward mode has more rules.
-    let backward = if outputs < inputs { by_reverse(graph, y, xs).ok() } else { None };
+    // Inside a kernel there is no room for a tape of unknown length, so a few more sweeps forward are cheaper.
+    let bias = if !graph[y].free.is_empty() && has_unbounded_loop(graph, y, xs) { 16.0 } else { 1.0 };
+    let backward = if bias * outputs < inputs { by_reverse(graph, y, xs).ok() } else { None };
     let result = backward.map_or_else(|| xs.iter().map(|&x| by_forward(graph, y, x)).collect(), Ok);
     graph.span = span;
     result
+}
+
+fn has_unbounded_loop(graph: &Graph, y: Id, xs: &[Id]) -> bool {
+    let mut activity = activity::Activity::new(xs);
+    let is_unbounded = |id: Id| graph[id].as_loop().is_some_and(|repeat| graph.as_bool(repeat.condition).is_none());
+    graph.reachable(&[y], |id| activity.is_active(graph, id)).into_iter().any(is_unbounded)
 }
 
 fn by_forward(graph: &mut Graph, y: Id, x: Id) -> Result<Option<Id>, NoRule> {

@@ -107,6 +107,7 @@ impl Graph {
             Op::Constant(value) => value.to_float().abs(),
             Op::Cast | Op::Index | Op::Unary(Unary::Abs | Unary::Neg) => of(node.operands[0])?,
             Op::Build => of(node.body())?,
+            Op::Binary(Binary::Mul) => of(node.operands[0])? * of(node.operands[1])?,
             Op::Binary(Binary::Add | Binary::Sub) => of(node.operands[0])? + of(node.operands[1])?,
             Op::Reduce(Reducer::Fold(Monoid::Add)) | Op::Scan(Monoid::Add) => of(node.body())? * terms(),
             _ => return None,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::node::{Operands, ParamName};
-use super::{Graph, Id, IdMap, Op, ParamKind};
+use super::{Graph, Id, IdMap, IdSet, Op, ParamKind, Recursive, Scalar};
 
 /// What a pass does to each node.
 pub trait Rule {
@@ -33,6 +33,21 @@ impl Rule for IdMap<Id> {
     }
 }
 
+struct Within {
+    within: IdSet,
+    replacements: IdMap<Id>,
+}
+
+impl Rule for Within {
+    fn before(&mut self, graph: &mut Graph, id: Id) -> Option<Id> {
+        self.replacements.before(graph, id)
+    }
+
+    fn keeps(&self, id: Id) -> bool {
+        !self.within.contains(&id)
+    }
+}
+
 /// Rebuilds everything that `roots` need, operands first.
 pub fn rewrite(graph: &mut Graph, roots: &[Id], rule: &mut dyn Rule) -> Vec<Id> {
     let mut rewriter = Rewriter::new(graph, Some(rule));
@@ -52,6 +67,20 @@ impl Graph {
         let mut rewriter = Rewriter::new(self, None);
         let scope = rewriter.enter(OUTSIDE, params.iter().copied().zip(values.iter().copied()).collect());
         roots.iter().map(|&root| rewriter.visit(root, scope)).collect()
+    }
+
+    /// `roots` with some nodes replaced, all of which depend on `params`. What does not depend on them stays as it is.
+    pub fn replace_within(&mut self, roots: &[Id], params: &[Id], replacements: IdMap<Id>) -> Vec<Id> {
+        let within = self.reachable(&[roots, &replacements.values().copied().collect::<Vec<_>>()].concat(), |id| {
+            self[id].depends_on_any(params)
+        });
+        rewrite(self, roots, &mut Within { within: within.into_iter().collect(), replacements })
+    }
+
+    pub fn open_recursive(&mut self, id: Id) -> Recursive {
+        let (op, operands) = (self[id].op, self.open(id));
+        let opened = self.make(op, Scalar::Bool, &operands);
+        self[opened].as_recursive().expect("the node is a recursive function")
     }
 
     /// The operands of a node that binds parameters, with those replaced by new ones that nothing else mentions.

@@ -21,6 +21,8 @@ impl Rule for Arithmetic {
     fn after(&mut self, graph: &mut Graph, _original: Id, id: Id) -> Id {
         match (graph[id].op, &graph[id].operands[..]) {
             (Op::Reduce(Reducer::Fold(Monoid::Add)), &[index, term]) => factor_sum(graph, index, term).unwrap_or(id),
+            // As a product it can leave a sum.
+            (Op::Binary(Binary::Add), &[a, b]) if a == b && graph[a].ty.is_float() => graph.with(Binary::Mul, a, 2),
             (Op::Scatter { .. }, _) => overwrite(graph, id).unwrap_or(id),
             _ => id,
         }

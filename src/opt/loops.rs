@@ -29,6 +29,10 @@ fn smaller(graph: &mut Graph, repeat: &Loop, wanted: Vec<usize>) -> Option<Vec<I
     if graph.known_int(graph.extent(repeat.counter)) == Some(0) || graph.as_bool(repeat.condition) == Some(false) {
         return Some(last);
     }
+    if graph.known_int(graph.extent(repeat.counter)) == Some(1) && graph.as_bool(repeat.condition) == Some(true) {
+        let (params, values) = ([&[repeat.counter], &repeat.states[..]].concat(), [vec![graph.int(0)], last].concat());
+        return Some(graph.substitute_all(&repeat.next, &params, &values));
+    }
     let positions = 0..repeat.states.len();
     let is_fixed =
         |&position: &usize| [repeat.states[position], repeat.initial[position]].contains(&repeat.next[position]);

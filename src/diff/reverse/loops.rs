@@ -1,11 +1,9 @@
-//! Reverse mode through a sequential loop: one run keeps the states of every turn, and a second goes back over them.
-//!
-//! Every state gets a tape. The optimizer removes those that no slope reads.
+//! Reverse mode through a sequential loop: one run keeps what the slopes need of each turn, and a second goes back.
 
-use super::{Part, Pending, Reverse};
+use super::{Part, Pending, Reverse, tape};
 use crate::diff::NoRule;
 use crate::diff::slopes::{Change, slope_type};
-use crate::ir::{Binary, Graph, Id, Loop, Scatter};
+use crate::ir::{Binary, Graph, Id, Loop};
 
 impl Reverse<'_> {
     /// `results` has the cotangents of the last states, by their positions.
@@ -15,9 +13,10 @@ impl Reverse<'_> {
         id: Id,
         results: &[(usize, Change)],
     ) -> Result<(), NoRule> {
+        let Some(&has_stretches) = self.counted.get(&id) else { return self.count(pending, id, results) };
         let (repeat, active) = self.activity.open_loop(self.graph, id);
-        if repeat.changes_sizes(self.graph) {
-            return Err(NoRule { span: self.graph[id].span, what: "a loop in which an array changes its size" });
+        if has_stretches {
+            self.counted.insert(self.graph[repeat.next[0]].operands[0], false);
         }
         let (mut back, mut within) = (Carried::default(), Pending::new());
         for &position in &active {
@@ -43,19 +42,26 @@ impl Reverse<'_> {
         }
 
         let graph = &mut *self.graph;
-        let turns = count_turns(graph, &repeat);
+        let turns = graph.extent(repeat.counter);
         let (counter, last) = (graph.new_index(turns), graph.with(Binary::Sub, turns, 1));
         let turn = graph.sub(last, counter);
-        let mut values = vec![turn];
-        for (tape, &state) in record(graph, &repeat, turns).into_iter().zip(&repeat.states) {
-            let shape = graph.shape(state);
-            values.push(graph.build_with(&shape, |graph, at| graph.index(tape, &[&[turn], at].concat())));
-        }
-        let (next, condition) = (graph.substitute_all(&next, &params, &values), graph.bool(true));
+        let (next, condition) = (tape::replay(graph, &repeat, &next, turn), graph.bool(true));
         let totals = graph.repeat(&Loop { counter, states: back.states, initial: back.initial, condition, next });
         for (target, value) in targets.into_iter().zip(totals) {
             self.send_whole(pending, target, Change { value, masked: true });
         }
+        Ok(())
+    }
+
+    /// Passes the cotangents on to an equal loop whose turns are counted.
+    fn count(&mut self, pending: &mut Pending, id: Id, results: &[(usize, Change)]) -> Result<(), NoRule> {
+        let repeat = Loop::from_operands(&self.graph.open(id));
+        if repeat.changes_sizes(self.graph) {
+            return Err(NoRule { span: self.graph[id].span, what: "a loop in which an array changes its size" });
+        }
+        let (last, has_stretches) = tape::in_stretches(self.graph, &repeat);
+        self.counted.insert(self.graph[last[0]].operands[0], has_stretches);
+        results.iter().for_each(|&(position, change)| self.send_whole(pending, last[position], change));
         Ok(())
     }
 }
@@ -76,34 +82,4 @@ impl Carried {
         self.initial.push(first.unwrap_or_else(|| graph.zeros(ty, &shape)));
         Change { value, masked: true }
     }
-}
-
-fn count_turns(graph: &mut Graph, repeat: &Loop) -> Id {
-    let limit = graph.extent(repeat.counter);
-    if graph.as_bool(repeat.condition) == Some(true) {
-        return limit;
-    }
-    let (mut counting, count) = (repeat.clone(), graph.new_size_state());
-    counting.states.push(count);
-    counting.initial.push(graph.int(0));
-    counting.next.push(graph.with(Binary::Add, count, 1));
-    let count = graph.repeat(&counting)[repeat.states.len()];
-    graph.binary(Binary::Min, count, limit)
-}
-
-/// For each state, the array of its values at the start of each turn.
-fn record(graph: &mut Graph, repeat: &Loop, turns: Id) -> Vec<Id> {
-    let (counter, always) = (graph.new_index(turns), graph.bool(true));
-    let next = graph.substitute_all(&repeat.next, &[repeat.counter], &[counter]);
-    let mut taping = Loop { counter, condition: always, next, ..repeat.clone() };
-    for &state in &repeat.states {
-        let (ty, shape) = (graph[state].ty, graph.shape(state));
-        let (tape_shape, binders) = ([&[turns], &shape[..]].concat(), graph.new_indices(&shape));
-        let (base, value, indices) =
-            (graph.new_state(ty, &tape_shape), graph.index(state, &binders), [&[counter], &binders[..]].concat());
-        taping.states.push(base);
-        taping.initial.push(graph.zeros(ty, &tape_shape));
-        taping.next.push(graph.scatter(Scatter { combine: None, binders, base, when: always, value, indices }));
-    }
-    graph.repeat(&taping).split_off(repeat.states.len())
 }

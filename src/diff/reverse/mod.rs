@@ -4,6 +4,7 @@
 //! turns those whose indices it can invert into plain reads and sums.
 
 mod loops;
+mod tape;
 
 use std::collections::BTreeMap;
 
@@ -21,6 +22,7 @@ pub fn cotangents(graph: &mut Graph, y: Id, seed: Change, xs: &[Id]) -> Result<V
         variables: xs,
         found: vec![None; xs.len()],
         results: IdMap::default(),
+        counted: IdMap::default(),
     };
     let mut pending = Pending::new();
     reverse.send_whole(&mut pending, y, seed);
@@ -45,6 +47,8 @@ struct Reverse<'a> {
     found: Vec<Option<Change>>,
     /// For each loop that is still to be passed, the cotangents of its results.
     results: IdMap<Vec<(usize, Change)>>,
+    /// The loops that are ready to be run backward, and whether each is made of stretches.
+    counted: IdMap<bool>,
 }
 
 impl Reverse<'_> {

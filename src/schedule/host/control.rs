@@ -3,7 +3,7 @@
 use shimmer_runtime::plan::{Function, Slot, Step};
 
 use super::Host;
-use crate::ir::{Id, Loop, Op, Recursive, Scalar};
+use crate::ir::{Id, Loop, Op, Recursive};
 
 /// A recursive function whose body is being scheduled.
 #[derive(Clone)]
@@ -94,11 +94,7 @@ impl Host {
     }
 
     pub(super) fn recursive(&mut self, id: Id) {
-        let (op, operands) = (self.graph[id].op, self.graph.open(id));
-        let opened = self.graph.make(op, Scalar::Bool, &operands);
-        let Some(Recursive { function, params, arguments, results }) = self.graph[opened].as_recursive() else {
-            return;
-        };
+        let Recursive { function, params, arguments, results } = self.graph.open_recursive(id);
         let number = self.schedule.plan.functions.len();
         self.schedule.plan.functions.push(Function::default());
         self.functions.insert(function, OpenFunction { number, params: params.clone(), results: results.clone() });

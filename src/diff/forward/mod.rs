@@ -1,5 +1,9 @@
 //! Forward mode: the change in each node, given the change in one variable.
 
+mod recursion;
+
+use rustc_hash::FxHashMap;
+
 use super::activity::Activity;
 use super::linear::Linear;
 use super::slopes::{Change, linear_operands, operand_steps, reduction_terms, slope_type};
@@ -8,7 +12,8 @@ use crate::ir::{Graph, Id, IdMap, Monoid, Op, Reducer, Scatter};
 
 pub fn tangent(graph: &mut Graph, y: Id, x: Id, seed: Change) -> Result<Option<Change>, NoRule> {
     let tangents = IdMap::from_iter([(x, Some(seed))]);
-    Forward { graph, activity: Activity::new(&[x]), tangents, loops: IdMap::default() }.tangent(y)
+    let (loops, calls, functions) = Default::default();
+    Forward { graph, activity: Activity::new(&[x]), tangents, loops, calls, functions }.tangent(y)
 }
 
 struct Forward<'a> {
@@ -17,6 +22,9 @@ struct Forward<'a> {
     tangents: IdMap<Option<Change>>,
     /// For each loop, the tangent of each result.
     loops: IdMap<Vec<Option<Change>>>,
+    /// For each outermost call of a recursive function, the call that gives tangents too.
+    calls: IdMap<(Id, recursion::Extended)>,
+    functions: FxHashMap<u32, recursion::Extended>,
 }
 
 impl Forward<'_> {
@@ -86,7 +94,7 @@ impl Forward<'_> {
             Op::Get(position) if self.graph[operands[0]].as_loop().is_some() => {
                 Ok(self.loop_tangents(operands[0])?[position as usize])
             }
-            Op::Get(_) => Err(NoRule { span: node.span, what: "a recursive function" }),
+            Op::Get(position) => self.call_tangent(id, position as usize).map(Some),
             _ => self.scalar(id),
         }
     }
