@@ -5,6 +5,7 @@ use shimmer_runtime::layout::Layout;
 
 use super::checker::{Checked, Checker, Failed};
 use super::scope::{Role, Scope, ScopeKind};
+use super::statement::bound_name;
 use super::value::{Grade, Group, Tensor, Value};
 use super::values::Kind;
 use crate::diagnostic::Diagnostic;
@@ -79,6 +80,7 @@ fn holds_only_data(value: &Value) -> bool {
 impl Checker<'_> {
     pub fn main_file(&mut self, statements: &[Stmt]) {
         let statements = self.after_precision(statements);
+        self.top_level = statements.iter().filter_map(bound_name).map(|(name, span)| (name.clone(), span)).collect();
         let value = self.statements(statements, self.options.print_last_value);
         self.close_scope();
         let Some(last) = statements.last().filter(|_| !matches!(value, Ok(Value::Nothing))) else { return };

@@ -60,14 +60,15 @@ impl Callable {
 }
 
 impl Checker<'_> {
-    pub fn closure(&mut self, name: Option<&Name>, function: &Arc<Function>) -> Value {
+    /// A definition sees its own `name`. A lambda has only a `label`, for messages.
+    pub fn closure(&mut self, name: Option<&Name>, label: Option<&Name>, function: &Arc<Function>) -> Value {
         if self.frame.call.is_none() && !self.frame.is_standard {
             self.report_unknown_names(name, function);
         }
         let names_itself =
             name.is_some_and(|name| function.body.statements.iter().any(|line| statement_reads(line, name)));
         Value::Function(Callable::Closure(Rc::new(Closure {
-            name: name.cloned().unwrap_or_else(|| self.quote(function.span).into()),
+            name: name.or(label).cloned().unwrap_or_else(|| self.quote(function.span).into()),
             function: function.clone(),
             scopes: self.frame.scopes.clone(),
             names_itself,

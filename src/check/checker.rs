@@ -11,6 +11,7 @@ use super::{Files, Options};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Constant, Graph, Id, IdMap, IdSet, Scalar};
 use crate::source::{Sources, Span};
+use crate::syntax::tree::Name;
 
 /// There is no value, and the reason has been reported.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +47,8 @@ pub struct Checker<'a> {
     pub modules: Modules,
     /// Statements that could not be read, any of whose words may have been a binding.
     pub garbled: Vec<Span>,
+    /// The names that the program binds outside any block, loop or function, wherever it does.
+    pub top_level: Vec<(Name, Span)>,
     /// How many calls have been inlined.
     pub calls: usize,
 }
@@ -100,6 +103,7 @@ impl<'a> Checker<'a> {
             boundary: Boundary::default(),
             modules: Modules::default(),
             garbled: Vec::new(),
+            top_level: Vec::new(),
             calls: 0,
         };
         checker.open_scope(ScopeKind::File);

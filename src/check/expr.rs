@@ -111,7 +111,7 @@ impl Checker<'_> {
             }
             ExprKind::Reduction { reducer, binders, body, .. } => self.reduction(*reducer, binders, body),
             ExprKind::If { condition, then, otherwise } => self.if_expr(condition, then, otherwise),
-            ExprKind::Lambda(function) => Ok(self.closure(None, function)),
+            ExprKind::Lambda(function) => Ok(self.closure(None, None, function)),
             ExprKind::Derivative { of, by } => self.derivative(of, by),
             ExprKind::Integral(integral) => self.integral(integral),
             ExprKind::Pipeline(stages) => Ok(Value::Function(Callable::Pipeline(stages[..].into()))),

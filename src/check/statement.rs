@@ -82,7 +82,7 @@ impl Checker<'_> {
                 stored.map(drop)
             }
             StmtKind::Function { name, function } => {
-                let closure = self.closure(Some(&name.name), function);
+                let closure = self.closure(Some(&name.name), None, function);
                 self.define(&name.name, name.span, Ok(closure), Role::Plain);
                 Ok(())
             }
@@ -139,9 +139,10 @@ impl Checker<'_> {
 
     fn bind(&mut self, pattern: &Pattern, annotation: Option<&Type>, value: &Expr) -> Checked<()> {
         let name = self.quote(pattern.span);
-        let value = match annotation {
-            None => self.value(value),
-            Some(ty) => match self.annotated_load(value, ty).unwrap_or_else(|| self.value(value)) {
+        let value = match (annotation, &value.kind) {
+            (None, ExprKind::Lambda(function)) => Ok(self.closure(None, Some(&name.as_str().into()), function)),
+            (None, _) => self.value(value),
+            (Some(ty), _) => match self.annotated_load(value, ty).unwrap_or_else(|| self.value(value)) {
                 Ok(value) => self.annotated(&value, ty, &name, false),
                 Err(failed) => {
                     self.fail_size_names(ty, false);

@@ -37,7 +37,14 @@ impl Checker<'_> {
             return Failed;
         }
         let mut error = Diagnostic::error(span, format!("`{name}` is not defined"));
-        error.help = self.advice_for(name);
+        let is_later =
+            |(own, place): &&(Name, Span)| &**own == name && place.file == span.file && place.start > span.end;
+        match self.top_level.iter().find(is_later) {
+            Some(&(_, later)) => {
+                error = error.help("a name must be bound above its use, a function's too").note(later, "bound here")
+            }
+            None => error.help = self.advice_for(name),
+        }
         self.report(error)
     }
 

@@ -4,6 +4,7 @@
 //! checked again until their types settle. A `∀` whose turns then prove independent is rebuilt without the states.
 
 mod carried;
+mod fresh;
 mod guarded;
 mod parallel;
 mod sequential;

@@ -7,11 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Plan;
-use super::sequential::Fresh;
 use super::turn::Turn;
 use crate::check::checker::Checker;
 use crate::check::flow::Jump;
-use crate::check::scope::{Held, Role};
 use crate::check::values::{Kind, Terms};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Binary, Id, IdMap, Monoid, Op, Scatter};
@@ -88,7 +86,7 @@ impl Checker<'_> {
 
     pub(super) fn finish_at_once(&mut self, plan: &Plan, turn: &Turn) -> Result<(), Obstacle> {
         let (id, effects) = (plan.open.id, self.effects[turn.start.effects..].to_vec());
-        if let Some(&(span, name)) = effects.iter().find(|(_, name)| name.is_some()) {
+        if let Some(&(span, name)) = effects.iter().find(|(_, name)| name.is_some()).or(effects.first()) {
             return Err(Obstacle::Effect(span, name));
         }
         if turn.ends.iter().any(|end| end.jump != Jump::Continue(id) && end.jump != Jump::Skip(id)) {
@@ -105,9 +103,6 @@ impl Checker<'_> {
         let roots: Vec<Id> = kept.chain([turn.token.1]).collect();
         self.versions_read(&roots, turn, &chains, &versions)?;
         let mut lifted = self.lift_chains(turn, &chains, &versions)?;
-        if let Some(&(span, name)) = effects.first() {
-            return Err(Obstacle::Effect(span, name));
-        }
 
         let mut results = turn.initial.clone();
         for chain in &chains {
@@ -117,11 +112,10 @@ impl Checker<'_> {
         let (from, to): (Vec<Id>, Vec<Id>) = lifted.into_iter().unzip();
         let mut roots = self.graph.substitute_all(&roots, &from, &to).into_iter();
         self.define_carried(turn, &results);
-        for Fresh { name, variable, .. } in fresh {
-            let item = variable.held.value().map(|value| value.with_nodes(0, &mut roots));
+        for fresh in fresh {
+            let item = fresh.variable.held.value().map(|value| value.with_nodes(0, &mut roots));
             let all = item.map(|item| self.reindex(&item, &[turn.counter], &[]));
-            let held = all.map_or(variable.held, |all| Held::Value(self.distinct(&all)));
-            self.hold(&name, variable.span, held, Role::Collected);
+            self.define_fresh(plan, fresh, all);
         }
         self.join_token(&[turn.counter], roots.next().unwrap_or(self.token));
         Ok(())

@@ -1,21 +1,13 @@
-//! A loop whose turns run one after another, and the names that it leaves behind.
+//! A loop whose turns run one after another.
 
+use super::fresh::Fresh;
 use super::turn::Turn;
 use super::{Carried, Form, Plan};
 use crate::check::checker::{Checked, Checker, Failed};
 use crate::check::flow::{Exit, Jump};
-use crate::check::scope::{Held, Role, Variable};
+use crate::check::scope::{Held, Role};
 use crate::check::value::Value;
 use crate::ir::{Id, IdMap, Loop, Op, Scalar, Scatter};
-use crate::syntax::tree::Name;
-
-/// A name that the body binds first, and what it holds when a turn ends.
-pub struct Fresh {
-    pub name: Name,
-    pub variable: Variable,
-    /// Whether the turn bound it.
-    is_bound: Id,
-}
 
 /// The states of a loop that is being put together.
 #[derive(Default)]
@@ -107,17 +99,9 @@ impl Checker<'_> {
         self.token =
             if has_effects && token != always { after(token) } else { self.graph.and(self.token, after(token)) };
         self.define_carried(turn, &turn.states.params.iter().map(|&state| after(state)).collect::<Vec<_>>());
-        for Fresh { name, variable, .. } in fresh {
-            let held = variable
-                .held
-                .value()
-                .map_or(variable.held.clone(), |value| Held::Value(self.distinct(&value.map_nodes(0, after))));
-            self.hold(
-                &name,
-                variable.span,
-                held,
-                if matches!(plan.form, Form::For { .. }) { Role::Collected } else { Role::Plain },
-            );
+        for fresh in fresh {
+            let value = fresh.variable.held.value().map(|value| value.map_nodes(0, after));
+            self.define_fresh(plan, fresh, value);
         }
         let is_endless = !matches!(plan.form, Form::For { .. })
             && self.graph.as_bool(turn.condition) == Some(true)
@@ -157,7 +141,7 @@ impl Checker<'_> {
         }
     }
 
-    fn any_taken(&mut self, exits: &[&Exit]) -> Id {
+    pub(super) fn any_taken(&mut self, exits: &[&Exit]) -> Id {
         let never = self.graph.bool(false);
         exits.iter().fold(never, |any, exit| self.graph.or(any, exit.when))
     }
@@ -239,72 +223,5 @@ impl Checker<'_> {
         let binders = self.graph.new_indices(&self.graph.shape(row));
         let (value, indices) = (self.element(row, &binders), [&[index], &binders[..]].concat());
         self.graph.scatter(Scatter { combine: None, binders, base, when, value, indices })
-    }
-
-    /// The names that the body binds first. Each holds what the loop is to keep of a turn, or why it keeps nothing.
-    pub(super) fn fresh_names(&mut self, plan: &Plan, turn: &Turn) -> Vec<Fresh> {
-        let mut names: Vec<(&Name, &Variable)> = Vec::new();
-        for (name, variable) in turn.ends.iter().rev().flat_map(|end| end.variables.iter()) {
-            let is_fresh = turn
-                .before
-                .get(name)
-                .is_none_or(|old| old.version != variable.version && matches!(old.held, Held::Unusable(_)));
-            if is_fresh && names.iter().all(|(own, _)| *own != name) {
-                names.push((name, variable));
-            }
-        }
-        names.sort_by_key(|(_, variable)| variable.first);
-        let fresh = |(name, latest): (&Name, &Variable)| {
-            let (held, is_bound) = self.kept_of_turn(plan, turn, name, latest);
-            Fresh { name: name.clone(), variable: Variable { held, ..latest.clone() }, is_bound }
-        };
-        names.into_iter().map(fresh).collect()
-    }
-
-    fn kept_of_turn(&mut self, plan: &Plan, turn: &Turn, name: &Name, latest: &Variable) -> (Held, Id) {
-        let (id, always) = (plan.open.id, self.graph.bool(true));
-        let unusable = |why: &str, help: &str| (Held::unusable(format!("`{name}` {why}"), help, latest.span), always);
-        let bind_first = format!("to keep its last value, bind `{name}` before the loop");
-        let is_for = matches!(plan.form, Form::For { .. });
-        let counts = |end: &&Exit| {
-            if is_for { end.jump != Jump::Skip(id) } else { end.jump != Jump::Continue(id) && end.jump != Jump::Return }
-        };
-        let (with, without): (Vec<&Exit>, Vec<&Exit>) =
-            turn.ends.iter().filter(counts).partition(|end| end.variables.contains_key(name));
-        // A name that is first bound on the way to a `BREAK` is bound under an `IF`.
-        let is_partial =
-            if is_for { without.iter().any(|end| end.jump == Jump::Continue(id)) } else { !without.is_empty() };
-        let grow = format!("start with `{name} := []` before the loop, and `append` to it; or {bind_first}");
-        let held_at = |end: &Exit| end.variables.get(name).map(|variable| variable.held.clone());
-        let (last, earlier) = match (&plan.form, with.split_last()) {
-            (Form::While(_), _) => {
-                return unusable("is first bound inside a `WHILE` loop, and so stays inside it", &bind_first);
-            }
-            (_, Some(ends)) if !is_partial => ends,
-            (Form::Repeat, _) => return unusable("is not bound on every way out of the loop", &bind_first),
-            _ => return unusable("is not collected, as it is bound under an `IF` or after a `CONTINUE`", &grow),
-        };
-        let mut held = held_at(last).unwrap_or(Held::Failed);
-        for end in earlier.iter().rev() {
-            held = self.merge_held(end.when, name, latest, held_at(end), Some(held));
-        }
-        let missed = self.any_taken(&without);
-        let is_bound = self.graph.not(missed);
-        match &held {
-            Held::Unusable(_) if is_for && latest.role != Role::Collected => {
-                unusable("is not collected, as it is bound in only some branches, or only inside a `WHILE`", &grow)
-            }
-            Held::Value(value) if !value.is_data() => {
-                unusable("holds a function, which cannot leave its loop", "define it before the loop")
-            }
-            Held::Value(value) if is_for => {
-                let mut sizes = value.nodes().into_iter().flat_map(|node| self.graph.shape(node));
-                if sizes.any(|size| self.depends_on_pass(size, turn.counter)) {
-                    return unusable("is not collected, as its size may change from turn to turn", &bind_first);
-                }
-                (Held::Value(self.firm(value)), is_bound)
-            }
-            _ => (held, is_bound),
-        }
     }
 }

@@ -88,7 +88,8 @@ impl Checker<'_> {
             let ok = self.graph.equal(a, b);
             self.insist(ok, &[a, b], complaint)?;
         }
-        let is_steadier = self.graph[b].known.is_some() && self.graph[a].known.is_none();
+        let unsteadiness = |size: Id| (self.graph[size].free.len(), self.graph[size].known.is_none());
+        let is_steadier = unsteadiness(b) < unsteadiness(a);
         // A size that the data gave does not become a 1 that stretches.
         Ok(if is_steadier && !self.stretches(b) { b } else { a })
     }
@@ -102,8 +103,14 @@ impl Checker<'_> {
 
     /// The value with its first axes given the sizes that they have been held to.
     pub fn conform(&mut self, value: &Value, shape: &[Id]) -> Value {
+        let is_same = self.graph.same_shape(&self.shape(value)[..shape.len()], shape);
+        if is_same { value.clone() } else { self.with_shape(value, shape) }
+    }
+
+    /// Like [`Self::conform`], with these very nodes for sizes, where the value's own may depend on more.
+    pub fn with_shape(&mut self, value: &Value, shape: &[Id]) -> Value {
         let own = self.shape(value);
-        if self.graph.same_shape(&own[..shape.len()], shape) {
+        if own[..shape.len()] == *shape {
             return value.clone();
         }
         let binders = self.graph.new_indices(shape);
@@ -162,7 +169,7 @@ impl Checker<'_> {
                     *size = self.common_size(*size, indices, when)?;
                 }
             }
-            Ok(self.conform(&tensor.into(), &shape))
+            Ok(self.with_shape(&tensor.into(), &shape))
         })
     }
 
