@@ -1,11 +1,8 @@
 //! Functions. Each call is inlined, which specialises it for its arguments.
 
 use std::cell::Cell;
-use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
-
-use rustc_hash::FxBuildHasher;
 
 use super::annotation::declared_rank;
 use super::builtins::{self, Builtin};
@@ -296,7 +293,11 @@ impl Checker<'_> {
 
     /// What tells the next draw of random numbers, or the next call that makes one, from all others.
     pub fn next_place(&self) -> u64 {
-        FxBuildHasher.hash_one((self.frame.place, self.frame.draws + 1)).rotate_left(29)
+        // SplitMix64, written out so that no other crate's version decides a program's random numbers.
+        let state = self.frame.place.wrapping_add((self.frame.draws + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let state = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let state = (state ^ (state >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        state ^ (state >> 31)
     }
 
     /// One stage of a pipeline, applied `each` axes in.

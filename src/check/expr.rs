@@ -193,8 +193,8 @@ impl Checker<'_> {
                 let found = self.is_among(part, whole)?;
                 self.reduce_whole(Reducer::All, &found)
             }
-            BinaryOp::Union => self.call_prelude("_union", &[a.clone(), b.clone()]),
-            BinaryOp::Intersect => self.call_prelude("_intersection", &[a.clone(), b.clone()]),
+            BinaryOp::Union => self.union(left, right),
+            BinaryOp::Intersect => self.intersection(left, right),
         }
     }
 
@@ -208,6 +208,9 @@ impl Checker<'_> {
                 return self.fail_at(set.span, message);
             }
         };
+        if let Some(found) = self.search_among(value, &set) {
+            return found;
+        }
         self.generate(&self.shape(value), |this, indices| {
             let item = this.item(value, indices);
             if let Some(inside) = this.is_in_range(&item, &set) {

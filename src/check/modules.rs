@@ -17,7 +17,13 @@ use crate::syntax::tree::{Module, Name, StmtKind};
 use crate::syntax::{self, DecodeError};
 
 /// Definitions that are always in scope, parted by blank lines. Each is parsed when it is first needed.
-const PRELUDE: &str = include_str!("../../std/prelude.shm");
+const PRELUDE: &str = concat!(
+    include_str!("../../std/prelude.shm"),
+    "\n",
+    include_str!("../../std/arrays.shm"),
+    "\n",
+    include_str!("../../std/complex.shm")
+);
 
 /// The modules of `std/`, by name.
 const STANDARD: &[(&str, &str)] = &[];

@@ -70,6 +70,7 @@ impl Graph {
             (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div | Quot | Pow, Some(1)) => a,
             (Mul | And, Some(0)) => b,
             (Mul | Div, Some(-1)) => self.unary(Unary::Neg, a),
+            (Shr, Some(count @ 0..64)) if x.low >= 0 && x.high >> count == 0 => self.zero(ty),
             (Mod, Some(-1)) => self.zero(ty),
             (Mod | Rem, Some(1)) => self.zero(ty),
             (Sub, _) if a == b => self.zero(ty),

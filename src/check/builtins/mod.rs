@@ -4,19 +4,40 @@
 //! that starts with `_` is seen only by the standard library.
 
 mod algebra;
+mod joining;
 mod making;
+mod moving;
+mod ordering;
+mod philox;
+mod random;
 mod reducing;
+mod running;
 mod scalar;
+mod sets;
 mod shape;
 
 use std::ops::Index;
 
 use super::call::Argument;
 use super::checker::{Checked, Checker};
+use super::path::Complaint;
 use super::value::{Grade, Operand, Tensor, Value};
 use crate::ir::{Id, Scalar};
 
-const FAMILIES: [&[Builtin]; 6] = [scalar::TABLE, making::TABLE, shape::TABLE, reducing::TABLE, algebra::TABLE, OTHERS];
+const FAMILIES: &[&[Builtin]] = &[
+    scalar::TABLE,
+    making::TABLE,
+    shape::TABLE,
+    reducing::TABLE,
+    algebra::TABLE,
+    joining::TABLE,
+    moving::TABLE,
+    running::TABLE,
+    ordering::TABLE,
+    sets::TABLE,
+    random::TABLE,
+    OTHERS,
+];
 
 const CONSTANTS: [&str; 10] = ["π", "pi", "e", "im", "∞", "infinity", "nan", "true", "false", "_absent"];
 
@@ -27,6 +48,14 @@ const OTHERS: &[Builtin] = &[
         Ok(call[0].value.map_nodes(0, |node| checker.graph.stop_gradient(node)))
     }),
     Builtin::new("all_streams_complete", &[], |_, _| Ok(Value::Nothing)),
+    Builtin::new("_rank", &["x"], |checker, call| {
+        Ok(checker.graph.int(call[0].value.rank(&checker.graph) as i64).into())
+    }),
+    Builtin::new("_numbers", &["x"], |checker, call| match call[0].value.as_tensor() {
+        Some(tensor) if checker.graph[tensor.re].ty != Scalar::Text => Ok(tensor.into()),
+        _ => checker.fail(format!("numbers are needed, not {}", checker.a_value(&call[0].value))),
+    }),
+    Builtin::new("_require", &["condition", "message…"], require),
 ];
 
 type Run = fn(&mut Checker, &Call) -> Checked<Value>;
@@ -67,8 +96,17 @@ impl Index<usize> for Call {
     }
 }
 
+/// Holds sizes to a condition, as early as they are known. The message is texts with a size after each.
+fn require(checker: &mut Checker, call: &Call) -> Checked<Value> {
+    let mut parts: Vec<String> = call.rest.iter().filter_map(|part| checker.known_text(&part.value)).collect();
+    let sizes: Vec<Id> = call.rest.iter().skip(1).step_by(2).flat_map(|size| size.value.nodes()).collect();
+    parts.resize(sizes.len() + 1, String::new());
+    let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
+    checker.insist(call[0].value.nodes()[0], &sizes, Complaint::new(&parts)).map(|()| Value::Nothing)
+}
+
 fn all() -> impl Iterator<Item = &'static Builtin> {
-    FAMILIES.into_iter().flatten()
+    FAMILIES.iter().copied().flatten()
 }
 
 pub fn find(name: &str) -> Option<&'static Builtin> {
@@ -95,6 +133,11 @@ impl Checker<'_> {
     }
 
     pub fn call_builtin(&mut self, builtin: &Builtin, arguments: Vec<Argument>) -> Checked<Value> {
+        let seed = builtin.parameters.iter().position(|&name| name == "seed?");
+        if seed.and_then(|position| arguments.get(position)).is_some_and(|argument| argument.name.is_none()) {
+            let message = format!("`{}` is given too many arguments without a name", builtin.name);
+            return self.refuse(message, random::unnamed_seed_help(builtin.name));
+        }
         let variadic = builtin.parameters.iter().position(|name| name.ends_with('…'));
         let (mut kept, mut further) = (Vec::new(), Vec::new());
         for argument in arguments {
@@ -117,6 +160,39 @@ impl Checker<'_> {
         }
         let (text, found) = (self.quote(operand.span), self.a_value(&operand.value));
         self.fail_at(operand.span, format!("`{user}` needs an array, but `{text}` is {found}"))
+    }
+
+    /// Applies `work` to an array, or field by field to a record of arrays.
+    pub fn each_array(
+        &mut self,
+        operand: &Operand,
+        user: &str,
+        work: &mut dyn FnMut(&mut Self, &Value) -> Checked<Value>,
+    ) -> Checked<Value> {
+        let holds_arrays =
+            |value: &Value| value.is_data() && value.nodes().iter().all(|&node| self.graph[node].rank > 0);
+        match &operand.value {
+            Value::Group(record) if record.rank == 0 && holds_arrays(&operand.value) => {
+                let field = |part: &Value| self.each_array(&Operand { value: part.clone(), ..*operand }, user, work);
+                Ok(record.with_parts(record.parts.iter().map(field).collect::<Checked<_>>()?))
+            }
+            array => self.array_shape(operand, user).and_then(|_| work(self, array)),
+        }
+    }
+
+    /// Which of `words` an argument is. The first stands for one that was left out.
+    pub fn known_word(
+        &mut self,
+        operand: Option<&Operand>,
+        parameter: &str,
+        words: &[&'static str],
+    ) -> Checked<&'static str> {
+        let Some(operand) = operand else { return Ok(words[0]) };
+        let text = self.known_text(&operand.value);
+        words.iter().copied().find(|&word| text.as_deref() == Some(word)).ok_or(()).or_else(|()| {
+            let message = format!("`{parameter}` cannot be `{}`", self.quote(operand.span));
+            self.refuse_at(operand.span, message, format!("write one of \"{}\"", words.join("\", \"")))
+        })
     }
 
     /// One integer, or each of a list or a tuple whose length the program's text fixes.

@@ -21,7 +21,7 @@ pub const TABLE: &[Builtin] = &[
     Builtin::new("logsumexp", ALONG, |checker, call| reduce(checker, Reducer::LogSumExp, call)),
     Builtin::new("all", ALONG, |checker, call| reduce(checker, Reducer::All, call)),
     Builtin::new("any", ALONG, |checker, call| reduce(checker, Reducer::Any, call)),
-    Builtin::new("norm", ALONG, norm),
+    Builtin::new("norm", &["x", "ord?", "axis?", "keepdims?"], norm),
     // How many items a reduction along these axes combines.
     Builtin::new("_count_along", &["x", "axis"], |checker, call| {
         let shape = checker.shape(&call[0].value);
@@ -86,7 +86,28 @@ fn extreme(checker: &mut Checker, reducer: Reducer, call: &Call) -> Checked<Valu
     call.rest[1..].iter().try_fold(call[0].value.clone(), |best, other| checker.arithmetic(op, &best, &other.value))
 }
 
+/// The order comes second, as in NumPy.
 fn norm(checker: &mut Checker, call: &Call) -> Checked<Value> {
+    let (array, axis, keep) = (&call[0].value, call.get(2), call.get(3));
+    let Some(order) = call.get(1) else {
+        let given = vec![Some(call[0].clone()), axis.cloned(), keep.cloned()];
+        return euclidean_norm(checker, &Call { name: call.name, given, rest: Vec::new() });
+    };
+    let rank = checker.array_shape(&call[0], "norm")?.len();
+    if checker.axes(axis, rank)?.len() != 1 {
+        let help = "give one `axis:`, or `flatten` the array; `norm(A)` is the root of the sum of all squares";
+        return checker.refuse("`norm` with an order measures vectors, not matrices", help);
+    }
+    let power = checker.numbers(order, "norm")?;
+    if checker.graph[power.re].rank > 0 || power.im.is_some() {
+        return checker.fail_at(order.span, "the order of a norm is one real number");
+    }
+    let power = checker.convert(power, checker.kind(power).fractional()).into();
+    let [axis, keep] = [axis, keep].map(|given| given.map_or(Value::Nothing, |given| given.value.clone()));
+    checker.call_prelude("_vector_norm", &[array.clone(), power, axis, keep])
+}
+
+fn euclidean_norm(checker: &mut Checker, call: &Call) -> Checked<Value> {
     if call.get(1).or(call.get(2)).is_none() {
         return checker.norm(&call[0].value);
     }

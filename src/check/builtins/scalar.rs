@@ -57,6 +57,10 @@ pub const TABLE: &[Builtin] = &[
     float!("gamma", Gamma),
     float!("lgamma", Lgamma),
     each!("abs", Checker::absolute),
+    each!("sign", |checker, x| match checker.meeting("sign", x, x)?.is_complex {
+        true => checker.complex_function("sign", &[x]),
+        false => checker.call_prelude("_real_sign", &[x.into()])?.as_tensor().ok_or(Failed),
+    }),
     each!("floor", |checker, x| checker.rounded("floor", Unary::Floor, x)),
     each!("ceil", |checker, x| checker.rounded("ceil", Unary::Ceil, x)),
     Builtin::new("round", &["x", "digits?"], round),
@@ -175,9 +179,11 @@ impl Checker<'_> {
 
     /// A whole number of the type of `x`.
     pub fn rounded(&mut self, name: &str, op: Unary, x: Tensor) -> Checked<Tensor> {
-        self.real_only(name, self.kind(x))?;
+        if op != Unary::Round {
+            self.real_only(name, self.kind(x))?;
+        }
         self.computing(name, x, |this, x| match this.graph[x.re].ty.is_float() {
-            true => Tensor::fixed(this.graph.unary(op, x.re)),
+            true => x.map(|part| this.graph.unary(op, part)),
             false => x,
         })
     }

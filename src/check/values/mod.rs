@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod array;
+mod axes;
 mod describe;
 mod kind;
 mod merge;
