@@ -115,6 +115,23 @@ impl Checker<'_> {
         Ok(Program { graph: self.graph, inputs, sizes, outputs, effects: doom.unwrap_or(self.token), prefers_gpu })
     }
 
+    /// Writes out the integrals that the effects and the outputs need. No derivative may be taken after this.
+    pub fn finish_integrals(&mut self) {
+        if self.diagnostics.iter().any(Diagnostic::is_error) {
+            return;
+        }
+        let roots = self.roots().map(|root| *root).collect();
+        let written = self.write_out_integrals(roots);
+        for (root, written) in self.roots().zip(written.unwrap_or_default()) {
+            *root = written;
+        }
+    }
+
+    fn roots(&mut self) -> impl Iterator<Item = &mut Id> {
+        let outputs = self.boundary.outputs.iter_mut().flat_map(|output| &mut output.value);
+        outputs.flat_map(|(_, leaves)| leaves).chain([&mut self.token]).chain(&mut self.boundary.doom)
+    }
+
     /// The leaves of a value that is to be `used` outside the program. A complex one gains a last axis of 2.
     pub fn laid_out(&mut self, value: &Value, used: &str) -> Checked<(Layout, Vec<Id>)> {
         if !holds_only_data(value) {

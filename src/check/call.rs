@@ -12,7 +12,7 @@ use super::mentions::{bare_name, statement_reads};
 use super::scope::{CallSite, Frame, Held, Role, Scope, ScopeKind};
 use super::suggest;
 use super::value::{Operand, Value};
-use crate::ir::Id;
+use crate::ir::{Id, Integral};
 use crate::syntax::tree::{self, BinaryOp, Expr, ExprKind, Function, Ident, Name, Stage, StageOp, UnaryOp};
 
 const DEEPEST_CALL: usize = 200;
@@ -26,6 +26,8 @@ pub enum Callable {
     Builtin(&'static Builtin),
     Gradient(Rc<Callable>),
     Pipeline(Rc<[Stage]>),
+    /// The terms of an integral, as a function of its variable.
+    Integrand(Rc<Integral>),
 }
 
 pub struct Closure {
@@ -51,6 +53,7 @@ impl Callable {
             (Builtin(a), Builtin(b)) => a.name == b.name,
             (Gradient(a), Gradient(b)) => a.is(b),
             (Pipeline(a), Pipeline(b)) => a == b,
+            (Integrand(a), Integrand(b)) => Rc::ptr_eq(a, b),
             _ => false,
         }
     }
@@ -122,6 +125,7 @@ impl Checker<'_> {
         match callable {
             Callable::Builtin(builtin) => self.call_builtin(builtin, arguments),
             Callable::Gradient(function) => self.call_gradient(function, arguments),
+            Callable::Integrand(integral) => self.call_integrand(integral, &arguments[0].operand.value),
             Callable::Pipeline(stages) => {
                 if let Some(name) = arguments.iter().find_map(|argument| argument.name.as_ref()) {
                     return self.fail_at(name.span, "a pipeline takes no named arguments");

@@ -228,7 +228,7 @@ impl Checker<'_> {
         self.graph.reachable(roots, |id| {
             let node = &self.graph[id];
             let is_test = node.ty == Scalar::Bool
-                && !matches!(node.op, Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. });
+                && !matches!(node.op, Op::Integral | Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. });
             let is_count = matches!(node.op, Op::Param(..)) && !node.ty.is_float();
             !is_test && !is_count && node.op != Op::StopGradient && reached.insert(id) && !ends.contains(&id)
         });

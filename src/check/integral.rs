@@ -11,14 +11,20 @@ impl Checker<'_> {
     pub fn integral(&mut self, integral: &Integral) -> Checked<Value> {
         let Integral { integrand, variable, limits, tolerance } = integral;
         let name = &variable.name;
-        if limits.is_some() && expr_reads(integrand, name) {
+        if let Some((from, to)) = limits
+            && expr_reads(integrand, name)
+        {
             self.refuse_samples_or_variable(integral)?;
-            return self.adaptive_integral();
+            return self.adaptive_integral(integral, from, to);
         }
+        let start = self.checkpoint();
         let samples = self.value(integrand)?;
         let (text, found) = (self.quote(integrand.span), self.a_value(&samples));
         match (samples.rank(&self.graph), limits) {
-            (0, Some(_)) => return self.adaptive_integral(),
+            (0, Some((from, to))) => {
+                self.rewind(&start);
+                return self.adaptive_integral(integral, from, to);
+            }
             (0, None) => {
                 let help = format!("give it limits, as in `∫ {text} d{name} from 0 to 1`");
                 return self.refuse(
@@ -35,19 +41,9 @@ impl Checker<'_> {
         let Some((from, to)) = limits else { return self.call_prelude("_trapezoids", &[samples, times]) };
         let (from, to) = self.operands(from, to)?;
         for limit in [&from, &to] {
-            if !self.numbers(limit, "∫").map(|limit| self.graph[limit.re].rank == 0 && limit.im.is_none())? {
-                return self.fail_at(
-                    limit.span,
-                    format!("a limit must be one real number, not {}", self.a_value(&limit.value)),
-                );
-            }
+            self.one_real(limit, "a limit")?;
         }
         self.call_prelude("_trapezoids_between", &[samples, times, from.value, to.value])
-    }
-
-    fn adaptive_integral(&mut self) -> Checked<Value> {
-        let help = "sample the function, as in `t := linspace(a, b, 1000)`, and integrate the samples with `∫ f(t) dt`";
-        self.refuse("an integral of a function between limits is not supported yet", help)
     }
 
     fn is_numeric(&self, name: &str, rank: usize) -> bool {

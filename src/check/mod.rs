@@ -26,6 +26,7 @@ mod loops;
 mod mentions;
 mod modules;
 mod path;
+mod quadrature;
 mod recursion;
 mod scope;
 mod statement;
@@ -78,6 +79,7 @@ pub fn check(
     checker.graph.span.file = main;
     checker.diagnostics = syntax_errors;
     checker.main_file(&file.statements);
+    checker.finish_integrals();
 
     // A function's body is checked for each call, and says the same each time.
     let (mut diagnostics, mut seen) = (std::mem::take(&mut checker.diagnostics), FxHashSet::default());

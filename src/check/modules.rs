@@ -101,7 +101,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_module(&mut self, name: &str, text: String, is_standard: bool) -> Scope {
+    pub fn check_module(&mut self, name: &str, text: String, is_standard: bool) -> Scope {
         let file = self.sources.add(name, text);
         self.modules.standard.extend(is_standard.then_some(file));
         let (tree, diagnostics) = syntax::parse(file, &self.sources.file(file).text);

@@ -57,7 +57,7 @@ fn carriers(graph: &Graph, id: Id) -> &[Id] {
     let node = &graph[id];
     let operands = &node.operands[..];
     match node.op {
-        Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. } => operands,
+        Op::Integral | Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. } => operands,
         _ if matches!(node.ty, Scalar::Bool | Scalar::Text) => &[],
         Op::Cast if node.ty.is_integer() && graph[operands[0]].ty.is_float() => &[],
         Op::Binding(_) | Op::Cast | Op::Check(_) | Op::Index | Op::Grow | Op::Get(_) => &operands[..1],

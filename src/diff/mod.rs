@@ -6,6 +6,7 @@
 
 mod activity;
 mod forward;
+mod leibniz;
 mod linear;
 mod reverse;
 mod sequential;

@@ -11,6 +11,7 @@ mod algebra;
 mod cost;
 mod fold;
 mod graph;
+mod integral;
 mod interval;
 mod linear;
 mod node;
@@ -24,6 +25,7 @@ mod verify;
 
 pub use cost::Costs;
 pub use graph::Graph;
+pub use integral::Integral;
 pub use interval::{Interval, MAX_SIZE};
 pub use linear::Factors;
 pub use node::{Id, IdMap, IdSet, Library, Loop, Node, Op, ParamKind, Recursive, Reducer, Scatter};

@@ -113,7 +113,9 @@ pub enum Op {
     Recurse {
         function: u32,
     },
-    /// `[source, shape…]`: one result of a `Loop`, `Recursive` or `Recurse`.
+    /// See [`Integral`](super::Integral). None is left in a checked program.
+    Integral,
+    /// `[source, shape…]`: one result of an `Integral`, `Loop`, `Recursive` or `Recurse`.
     Get(u32),
     /// `[value, ok, reported…]`: the scalar `value`. The run fails with that fault unless `ok` holds.
     Check(u32),
@@ -183,7 +185,7 @@ impl Op {
     pub fn binder_count(self, operands: usize) -> usize {
         match self {
             Op::Build | Op::Scan(_) => operands - 1,
-            Op::Reduce(_) => 1,
+            Op::Reduce(_) | Op::Integral => 1,
             Op::Scatter { binders, .. } => binders as usize,
             Op::Loop { states } => 1 + states as usize,
             Op::Recursive { params, .. } => params as usize,

@@ -47,6 +47,7 @@ const OTHERS: &[Builtin] = &[
     Builtin::new("stop_gradient", &["x"], |checker, call| {
         Ok(call[0].value.map_nodes(0, |node| checker.graph.stop_gradient(node)))
     }),
+    Builtin::new("_greatest", &["x"], |checker, call| checker.greatest(&call[0].value)),
     Builtin::new("all_streams_complete", &[], |_, _| Ok(Value::Nothing)),
     Builtin::new("_rank", &["x"], |checker, call| {
         Ok(checker.graph.int(call[0].value.rank(&checker.graph) as i64).into())

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::activity::Activity;
 use super::linear::Linear;
 use super::slopes::{Change, linear_operands, operand_steps, reduction_terms, slope_type};
-use super::{NoRule, sequential};
-use crate::ir::{Graph, Id, IdMap, Monoid, Op, Reducer, Scatter};
+use super::{NoRule, leibniz, sequential};
+use crate::ir::{Graph, Id, IdMap, Integral, Monoid, Op, Reducer, Scatter};
 
 pub fn tangent(graph: &mut Graph, y: Id, x: Id, seed: Change) -> Result<Option<Change>, NoRule> {
     let tangents = IdMap::from_iter([(x, Some(seed))]);
@@ -20,7 +20,7 @@ struct Forward<'a> {
     graph: &'a mut Graph,
     activity: Activity,
     tangents: IdMap<Option<Change>>,
-    /// For each loop, the tangent of each result.
+    /// For each loop or integral, the tangent of each result.
     loops: IdMap<Vec<Option<Change>>>,
     /// For each outermost call of a recursive function, the call that gives tangents too.
     calls: IdMap<(Id, recursion::Extended)>,
@@ -94,6 +94,9 @@ impl Forward<'_> {
             Op::Get(position) if self.graph[operands[0]].as_loop().is_some() => {
                 Ok(self.loop_tangents(operands[0])?[position as usize])
             }
+            Op::Get(position) if self.graph[operands[0]].op == Op::Integral => {
+                Ok(self.integral_tangents(operands[0])?[position as usize])
+            }
             Op::Get(position) => self.call_tangent(id, position as usize).map(Some),
             _ => self.scalar(id),
         }
@@ -109,6 +112,34 @@ impl Forward<'_> {
             }
         }
         Ok(total)
+    }
+
+    /// Leibniz's rule: the integral of the terms' tangents, and what the limits add.
+    fn integral_tangents(&mut self, source: Id) -> Result<Vec<Option<Change>>, NoRule> {
+        if let Some(tangents) = self.loops.get(&source) {
+            return Ok(tangents.clone());
+        }
+        let integral = Integral::from_operands(&self.graph.open(source));
+        let mut tangents = integral.terms.iter().map(|&term| self.tangent(term)).collect::<Result<Vec<_>, _>>()?;
+        let terms = tangents.iter().flatten().map(|change| change.value).collect();
+        let totals = self.graph.integral(&Integral { terms, ..integral.clone() });
+        for (change, total) in tangents.iter_mut().flatten().zip(totals) {
+            change.value = total;
+        }
+        for (limit, is_lower) in leibniz::limits(&integral) {
+            let Some(moved) = self.tangent(limit)? else { continue };
+            let graph = &mut *self.graph;
+            for (tangent, there) in tangents.iter_mut().zip(integral.terms_at(graph, limit)) {
+                let indices = graph.new_indices(&graph.shape(there));
+                let element = graph.index(there, &indices);
+                let steps = leibniz::limit_steps(graph, limit, is_lower, element);
+                let added = moved.cast(graph, graph[there].ty).through(graph, &steps);
+                let total = tangent.map_or(added, |so_far| so_far.at(graph, &indices).plus(graph, added));
+                *tangent = Some(Change { value: graph.build(&indices, total.value), ..total });
+            }
+        }
+        self.loops.insert(source, tangents.clone());
+        Ok(tangents)
     }
 
     /// Runs the loop again, with a second state for each one that changes.

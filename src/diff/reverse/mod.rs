@@ -3,6 +3,7 @@
 //! A read of an array transposes to a sum into it, which is left as a `Scatter`. Once sizes are known, the optimizer
 //! turns those whose indices it can invert into plain reads and sums.
 
+mod integrals;
 mod loops;
 mod tape;
 
@@ -62,7 +63,10 @@ impl Reverse<'_> {
             }
             self.graph.span = self.graph[id].span;
             if let Some(results) = self.results.remove(&id) {
-                self.transpose_loop(&mut pending, id, &results)?;
+                match self.graph[id].op {
+                    Op::Integral => self.transpose_integral(&mut pending, id, &results)?,
+                    _ => self.transpose_loop(&mut pending, id, &results)?,
+                }
                 continue;
             }
             let variable = self.variables.iter().position(|&x| x == id);
@@ -204,7 +208,7 @@ impl Reverse<'_> {
                 };
                 self.send_whole(pending, base, kept);
             }
-            Op::Get(position) if matches!(self.graph[operands[0]].op, Op::Loop { .. }) => {
+            Op::Get(position) if matches!(self.graph[operands[0]].op, Op::Loop { .. } | Op::Integral) => {
                 self.results.entry(operands[0]).or_default().push((position as usize, change));
                 pending.entry(operands[0]).or_default();
             }
