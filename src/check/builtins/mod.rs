@@ -1,6 +1,6 @@
 //! The functions and constants that are always in scope and cannot be written in Shimmer.
 //!
-//! Each file has a table of one family. What can be written in Shimmer is in `std/prelude.shm` instead. In both, a name
+//! Each file has a table of one family. What can be written in Shimmer is in the prelude, under `std/`. In both, a name
 //! that starts with `_` is seen only by the standard library.
 
 mod algebra;

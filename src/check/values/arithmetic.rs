@@ -261,6 +261,10 @@ impl Checker<'_> {
             Some(count) if (1.0..=4.0).contains(&count) || (kind.is_complex && (1.0..=64.0).contains(&count)) => {
                 self.repeated_product(x, count as u32)?
             }
+            _ if kind.is_complex && self.graph[exponent.re].ty.is_integer() => {
+                let count = self.convert(exponent, Kind::plain(Scalar::I64));
+                self.complex_function("whole_power", &[x, count])?
+            }
             _ if kind.is_complex => {
                 let y = self.convert(exponent, Kind { is_complex: exponent.im.is_some(), ..kind });
                 return self.complex_function("power", &[x, y]);
