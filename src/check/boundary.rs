@@ -109,7 +109,7 @@ impl Checker<'_> {
         let output = |Marked { name, span, value, .. }: Marked| {
             let (layout, leaves) =
                 value.ok_or_else(|| Diagnostic::error(span, format!("the type of `{name}` could not be found")))?;
-            Ok(Output { name: name.to_string(), span, layout, leaves })
+            Ok(Output { name: name.to_string(), layout, leaves })
         };
         let outputs = outputs.into_iter().filter(|_| doom.is_none()).map(output).collect::<Result<_, _>>()?;
         Ok(Program { graph: self.graph, inputs, sizes, outputs, effects: doom.unwrap_or(self.token), prefers_gpu })

@@ -1,8 +1,8 @@
 //! The state of a check, and how it reports.
 
 use super::boundary::Boundary;
-use super::derivative::Nudge;
 use super::flow::Flow;
+use super::history::{History, Nudge};
 use super::loops::{Guarded, Update};
 use super::modules::Modules;
 use super::recursion::Recursion;
@@ -42,6 +42,8 @@ pub struct Checker<'a> {
     pub probes: IdMap<Vec<(Id, Span)>>,
     pub recursions: Vec<Recursion>,
     pub nudges: Vec<Nudge>,
+    /// Of the open loops that a derivative must be followed through, outermost first.
+    pub histories: Vec<History>,
     pub facts: Facts,
     pub boundary: Boundary,
     pub modules: Modules,
@@ -99,6 +101,7 @@ impl<'a> Checker<'a> {
             probes: IdMap::default(),
             recursions: Vec::new(),
             nudges: Vec::new(),
+            histories: Vec::new(),
             facts: Facts::default(),
             boundary: Boundary::default(),
             modules: Modules::default(),

@@ -1,25 +1,14 @@
 //! `∂y/∂x` and `∇f`: what is differentiated, by what, and the shape of the result.
 
 use super::call::{Argument, Callable};
-use super::checker::{Checked, Checker, Checkpoint};
+use super::checker::{Checked, Checker};
 use super::mentions::bare_name;
 use super::scope::{Held, Role};
 use super::value::{Grade, Group, Operand, Tensor, Value};
 use super::values::Kind;
 use crate::diagnostic::Diagnostic;
-use crate::diff;
-use crate::ir::{Id, IdSet, Op, Scalar};
-use crate::source::Span;
+use crate::ir::{Id, Op, Scalar};
 use crate::syntax::tree::{Expr, ExprKind, Name};
-
-/// A derivative that was taken inside a loop or a recursion, whose states it took for constants.
-#[derive(Clone)]
-pub struct Nudge {
-    /// The value, and what the states of the loops that have closed since were made from.
-    roots: Vec<Id>,
-    by: Vec<Id>,
-    span: Span,
-}
 
 /// The variable that `x` or `p.k` starts with.
 fn root_name(expr: &Expr) -> Option<&Name> {
@@ -152,22 +141,7 @@ impl Checker<'_> {
             return self.fail(format!("only numbers have derivatives, and this is {}", self.a_value(y)));
         }
         let by = x.nodes();
-        let mut rows = Vec::new();
-        for node in y.nodes() {
-            match diff::derivative(&mut self.graph, node, &by) {
-                Ok(row) => rows.push(row),
-                Err(rule) => {
-                    let error = Diagnostic::error(
-                        self.here(),
-                        format!("a derivative through {} is not supported yet", rule.what),
-                    );
-                    return Err(self.report(error.note(rule.span, "this has no derivative yet")));
-                }
-            }
-        }
-        if !self.turns.is_empty() {
-            self.nudges.push(Nudge { roots: y.nodes(), by, span: self.here() });
-        }
+        let rows = self.slopes_over_all_turns(&y.nodes(), &by);
         let depends = rows.iter().flatten().any(Option::is_some);
         let mut column = 0..;
         let slopes = x.try_map::<super::checker::Failed>(0, &mut |variable| {
@@ -181,7 +155,7 @@ impl Checker<'_> {
         Ok((reranked(&slopes, x, y.as_tensor().map(|_| y.rank(&self.graph))), depends))
     }
 
-    fn slope_or_zero(&mut self, slope: Option<Id>, y: Id, x: Id) -> Id {
+    pub fn slope_or_zero(&mut self, slope: Option<Id>, y: Id, x: Id) -> Id {
         let ty = Some(self.graph[x].ty).filter(|ty| ty.is_float()).unwrap_or(Scalar::F64);
         slope.unwrap_or_else(|| self.graph.zeros(ty, &[self.graph.shape(y), self.graph.shape(x)].concat()))
     }
@@ -192,47 +166,6 @@ impl Checker<'_> {
         let is_weak_array = kind.grade != Grade::Fixed && self.graph[slope.re].rank > 0;
         let kind = if is_weak_array { Kind::plain(self.real) } else { kind };
         self.convert(slope, Kind { is_complex: slope.im.is_some(), ..kind })
-    }
-
-    /// Refuses each derivative since `start` whose variable reaches its value through these states. Each of `sources`
-    /// has what each state is made from. `first` is the first parameter of the loop.
-    pub fn refuse_derivatives_through(&mut self, start: &Checkpoint, first: Id, states: &[Id], sources: &[&[Id]]) {
-        for position in start.nudges..self.nudges.len() {
-            let Nudge { mut roots, by, span } = self.nudges[position].clone();
-            let (own_roots, mut followed) = (roots.len(), IdSet::default());
-            loop {
-                let reached = self.followed_by_slopes(&roots, &by);
-                let is_new = |state: &usize| reached.contains(&states[*state]) && !followed.contains(&states[*state]);
-                let new: Vec<usize> = (0..states.len()).filter(is_new).collect();
-                if new.is_empty() {
-                    break;
-                }
-                followed.extend(new.iter().map(|&state| states[state]));
-                roots.extend(new.iter().flat_map(|&state| sources.iter().map(move |source| source[state])));
-            }
-            let through_states = self.followed_by_slopes(&roots[own_roots..], &by);
-            if by.iter().any(|&x| x < first && through_states.contains(&x)) {
-                let message =
-                    "a derivative through the earlier turns of a loop that is still open is not supported yet";
-                self.report(
-                    Diagnostic::error(span, message).help("take it after the loop, of a name that the loop collects"),
-                );
-            }
-            self.nudges[position].roots = roots;
-        }
-    }
-
-    /// The nodes through which a slope of `roots` could pass, as far as `ends`.
-    fn followed_by_slopes(&self, roots: &[Id], ends: &[Id]) -> IdSet {
-        let mut reached = IdSet::default();
-        self.graph.reachable(roots, |id| {
-            let node = &self.graph[id];
-            let is_test = node.ty == Scalar::Bool
-                && !matches!(node.op, Op::Integral | Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. });
-            let is_count = matches!(node.op, Op::Param(..)) && !node.ty.is_float();
-            !is_test && !is_count && node.op != Op::StopGradient && reached.insert(id) && !ends.contains(&id)
-        });
-        reached
     }
 }
 

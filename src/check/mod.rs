@@ -19,6 +19,7 @@ mod checker;
 mod derivative;
 mod expr;
 mod flow;
+mod history;
 mod index;
 mod integral;
 mod load;

@@ -16,7 +16,8 @@ use super::values::Kind;
 use crate::ir::{Binary, Id, IdMap, Integral, Monoid, Op, Scalar, rewrite};
 use crate::syntax::tree::{self, Expr};
 
-const QUADRATURE: &str = concat!(include_str!("../../std/quadrature_rule.shm"), include_str!("../../std/quadrature.shm"));
+const QUADRATURE: &str =
+    concat!(include_str!("../../std/quadrature_rule.shm"), include_str!("../../std/quadrature.shm"));
 
 const DIVERGES: Complaint =
     Complaint::new(&["this integral does not converge: its estimate is ", ", with an error of ", ""])

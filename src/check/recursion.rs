@@ -112,7 +112,7 @@ impl Checker<'_> {
                 return self.sides_differ(&settled.initial[0], &values[0]);
             };
             let given = self.state_operands(&parameters, &states, &parameters.initial).ok_or(Failed)?;
-            self.refuse_derivatives_through(&start, hidden[0], &states.params, &[&given]);
+            self.refuse_derivatives_through_calls(&start, hidden[0], &states.params, &given);
             let call = Recursive {
                 function,
                 params: [&hidden[..], &states.params].concat(),

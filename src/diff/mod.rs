@@ -13,29 +13,24 @@ mod sequential;
 mod slopes;
 
 use crate::ir::{Graph, Id};
-use crate::source::Span;
 use slopes::{Change, slope_type};
 
-/// A step between `x` and `y` that has no derivative rule.
-#[derive(Clone, Debug)]
-pub struct NoRule {
-    pub span: Span,
-    /// Such as "a recursive function".
-    pub what: &'static str,
-}
+/// Reverse mode met recursion, or a loop in which an array changes its size. Forward mode has a rule for everything.
+#[derive(Debug)]
+struct NoRule;
 
 /// The derivative of `y` by each of the bindings `xs`, shaped as `y` and then `x`, or `None` if `y` does not depend on it.
 ///
 /// The result has the type of `x`. Integers count as `f64`.
-pub fn derivative(graph: &mut Graph, y: Id, xs: &[Id]) -> Result<Vec<Option<Id>>, NoRule> {
+pub fn derivative(graph: &mut Graph, y: Id, xs: &[Id]) -> Vec<Option<Id>> {
     let span = graph.span;
-    let mut size = |id: Id| graph.shape(id).into_iter().map(|size| graph.estimate(size)).product::<f64>();
+    let size = |id: Id| graph.shape(id).into_iter().map(|size| graph.estimate(size)).product::<f64>();
     let (inputs, outputs) = (xs.iter().map(|&x| size(x)).sum::<f64>(), size(y));
-    // A sweep is needed for each input going forward, or for each output going back. Forward mode has more rules.
+    // A sweep is needed for each input going forward, or for each output going back.
     // Inside a kernel there is no room for a tape of unknown length, so a few more sweeps forward are cheaper.
     let bias = if !graph[y].free.is_empty() && has_unbounded_loop(graph, y, xs) { 16.0 } else { 1.0 };
     let backward = if bias * outputs < inputs { by_reverse(graph, y, xs).ok() } else { None };
-    let result = backward.map_or_else(|| xs.iter().map(|&x| by_forward(graph, y, x)).collect(), Ok);
+    let result = backward.unwrap_or_else(|| xs.iter().map(|&x| by_forward(graph, y, x)).collect());
     graph.span = span;
     result
 }
@@ -46,13 +41,13 @@ fn has_unbounded_loop(graph: &Graph, y: Id, xs: &[Id]) -> bool {
     graph.reachable(&[y], |id| activity.is_active(graph, id)).into_iter().any(is_unbounded)
 }
 
-fn by_forward(graph: &mut Graph, y: Id, x: Id) -> Result<Option<Id>, NoRule> {
+fn by_forward(graph: &mut Graph, y: Id, x: Id) -> Option<Id> {
     let (columns, seed) = unit_change(graph, x);
-    let Some(tangent) = forward::tangent(graph, y, x, seed)? else { return Ok(None) };
+    let tangent = forward::tangent(graph, y, x, seed)?;
     let shape = graph.shape(y);
     let rows = graph.new_indices(&shape);
     let element = graph.index(tangent.value, &rows);
-    Ok(Some(jacobian(graph, x, &rows, &columns, element)))
+    Some(jacobian(graph, x, &rows, &columns, element))
 }
 
 fn by_reverse(graph: &mut Graph, y: Id, xs: &[Id]) -> Result<Vec<Option<Id>>, NoRule> {

@@ -59,7 +59,6 @@ pub enum Dim {
 #[derive(Clone, Debug)]
 pub struct Output {
     pub name: String,
-    pub span: Span,
     pub layout: Layout,
     pub leaves: Vec<Id>,
 }

@@ -10,7 +10,7 @@ use crate::check::scope::{Held, Role, ScopeKind, Variable, Variables};
 use crate::check::store::{Change, Target, defining_binders};
 use crate::check::value::Value;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Id, Scalar};
+use crate::ir::{Id, Loop, Scalar};
 use crate::syntax::tree::{Name, PatternKind, Stmt, StmtKind};
 
 pub struct Turn<'t> {
@@ -52,9 +52,10 @@ impl Checker<'_> {
     ) -> Checked<Turn<'t>> {
         let (names, initial) = self.carried_variables(plan)?;
         let (mut carried, start) = (Carried::new(initial), self.checkpoint());
-        for _ in 0..MOST_PASSES {
+        let mut model = None;
+        for _ in 0..=MOST_PASSES {
             self.rewind(&start);
-            let mut pass = self.pass(plan, &names, &carried, body);
+            let mut pass = self.pass(plan, &names, &carried, model.as_ref(), body);
             if self.write_items_back(plan, &names, &mut carried, &mut pass)? {
                 continue;
             }
@@ -88,7 +89,12 @@ impl Checker<'_> {
                 });
                 next = merged.collect();
             }
-            self.refuse_derivatives_through(&start, counter, &states.params, &[&initial, &next]);
+            let repeat = Loop { counter, states: states.params.clone(), initial, condition, next };
+            if self.needs_history(&start, &repeat)? && model.is_none() {
+                model = Some(repeat);
+                continue;
+            }
+            let Loop { initial, next, .. } = repeat;
             return Ok(Turn { start, counter, condition, names, states, initial, next, token, before, ends });
         }
         self.rewind(&start);
@@ -163,6 +169,7 @@ impl Checker<'_> {
         plan: &Plan,
         names: &[Write],
         carried: &Carried,
+        model: Option<&Loop>,
         body: &mut dyn FnMut(&mut Self) -> Checked<()>,
     ) -> Pass {
         let extent = match &plan.form {
@@ -180,6 +187,10 @@ impl Checker<'_> {
             (std::mem::replace(&mut self.frame.flow, flow), std::mem::replace(&mut self.token, token));
         let outer_variables = self.scope().variables.clone();
         self.turns.push(counter);
+        let histories = self.histories.len();
+        if let Some(model) = model {
+            self.open_history(model, counter, &states.params);
+        }
 
         for (write, state) in names.iter().zip(&states.values) {
             let role = self.local(write.name).map(|own| own.role).filter(|&role| role != Role::Collected);
@@ -193,6 +204,7 @@ impl Checker<'_> {
         }
 
         self.turns.pop();
+        self.histories.truncate(histories);
         self.scope_mut().variables = outer_variables;
         let ends = std::mem::replace(&mut self.frame.flow, outer_flow).exits;
         let token = (token, std::mem::replace(&mut self.token, outer_token));

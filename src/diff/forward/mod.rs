@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 use super::activity::Activity;
 use super::linear::Linear;
 use super::slopes::{Change, linear_operands, operand_steps, reduction_terms, slope_type};
-use super::{NoRule, leibniz, sequential};
+use super::{leibniz, sequential};
 use crate::ir::{Graph, Id, IdMap, Integral, Monoid, Op, Reducer, Scatter};
 
-pub fn tangent(graph: &mut Graph, y: Id, x: Id, seed: Change) -> Result<Option<Change>, NoRule> {
+pub fn tangent(graph: &mut Graph, y: Id, x: Id, seed: Change) -> Option<Change> {
     let tangents = IdMap::from_iter([(x, Some(seed))]);
     let (loops, calls, functions) = Default::default();
     Forward { graph, activity: Activity::new(&[x]), tangents, loops, calls, functions }.tangent(y)
@@ -28,40 +28,40 @@ struct Forward<'a> {
 }
 
 impl Forward<'_> {
-    fn tangent(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
+    fn tangent(&mut self, id: Id) -> Option<Change> {
         if !self.activity.is_active(self.graph, id) {
-            return Ok(None);
+            return None;
         }
         if let Some(&tangent) = self.tangents.get(&id) {
-            return Ok(tangent);
+            return tangent;
         }
         let outer_span = self.graph.span;
         self.graph.span = self.graph[id].span;
-        let tangent = self.derive(id)?;
+        let tangent = self.derive(id);
         self.graph.span = outer_span;
         self.tangents.insert(id, tangent);
-        Ok(tangent)
+        tangent
     }
 
-    fn tangent_or_zero(&mut self, id: Id) -> Result<Change, NoRule> {
-        Ok(self.tangent(id)?.unwrap_or_else(|| {
+    fn tangent_or_zero(&mut self, id: Id) -> Change {
+        self.tangent(id).unwrap_or_else(|| {
             let shape = self.graph.shape(id);
             Change { value: self.graph.zeros(slope_type(self.graph[id].ty), &shape), masked: true }
-        }))
+        })
     }
 
     /// The tangent of `operand`, wrapped by the node that wraps it.
-    fn alike(&mut self, operand: Id, wrap: impl FnOnce(&mut Graph, Id) -> Id) -> Result<Option<Change>, NoRule> {
-        Ok(self.tangent(operand)?.map(|change| Change { value: wrap(self.graph, change.value), ..change }))
+    fn alike(&mut self, operand: Id, wrap: impl FnOnce(&mut Graph, Id) -> Id) -> Option<Change> {
+        self.tangent(operand).map(|change| Change { value: wrap(self.graph, change.value), ..change })
     }
 
-    fn derive(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
+    fn derive(&mut self, id: Id) -> Option<Change> {
         if let Some(equal) = sequential::as_loop(self.graph, id) {
             return self.tangent(equal);
         }
         if let Some(linear) = Linear::of(self.graph, id) {
-            let [matrix, vectors] = linear.arguments(self.graph).map(|id| id.map_or(Ok(None), |id| self.tangent(id)));
-            return Ok(linear.forward(self.graph, [matrix?, vectors?]));
+            let [matrix, vectors] = linear.arguments(self.graph).map(|id| id.and_then(|id| self.tangent(id)));
+            return linear.forward(self.graph, [matrix, vectors]);
         }
         let node = self.graph[id].clone();
         let operands = &node.operands;
@@ -74,60 +74,60 @@ impl Forward<'_> {
                 self.alike(node.body(), |graph, term| graph.scan(Monoid::Add, node.binders(), term))
             }
             Op::Select => {
-                let (then, otherwise) = (self.tangent_or_zero(operands[1])?, self.tangent_or_zero(operands[2])?);
+                let (then, otherwise) = (self.tangent_or_zero(operands[1]), self.tangent_or_zero(operands[2]));
                 let value = self.graph.select(operands[0], then.value, otherwise.value);
-                Ok(Some(Change { value, masked: then.masked || otherwise.masked }))
+                Some(Change { value, masked: then.masked || otherwise.masked })
             }
             Op::Reduce(Reducer::Fold(monoid)) => {
                 let terms = reduction_terms(self.graph, id, monoid);
-                Ok(self.tangent(terms.term)?.map(|change| {
+                self.tangent(terms.term).map(|change| {
                     let term = change.through(self.graph, &terms.steps).value;
                     Change { value: self.graph.fold(Monoid::Add, &terms.indices, term), ..change }
-                }))
+                })
             }
             Op::Scatter { combine: None | Some(Monoid::Add), .. } => {
                 let scatter = node.as_scatter().expect("the node is a scatter");
-                let (base, value) = (self.tangent_or_zero(scatter.base)?, self.tangent_or_zero(scatter.value)?);
+                let (base, value) = (self.tangent_or_zero(scatter.base), self.tangent_or_zero(scatter.value));
                 let updated = self.graph.scatter(Scatter { base: base.value, value: value.value, ..scatter });
-                Ok(Some(Change { value: updated, masked: base.masked || value.masked }))
+                Some(Change { value: updated, masked: base.masked || value.masked })
             }
             Op::Get(position) if self.graph[operands[0]].as_loop().is_some() => {
-                Ok(self.loop_tangents(operands[0])?[position as usize])
+                self.loop_tangents(operands[0])[position as usize]
             }
             Op::Get(position) if self.graph[operands[0]].op == Op::Integral => {
-                Ok(self.integral_tangents(operands[0])?[position as usize])
+                self.integral_tangents(operands[0])[position as usize]
             }
-            Op::Get(position) => self.call_tangent(id, position as usize).map(Some),
+            Op::Get(position) => Some(self.call_tangent(id, position as usize)),
             _ => self.scalar(id),
         }
     }
 
-    fn scalar(&mut self, id: Id) -> Result<Option<Change>, NoRule> {
+    fn scalar(&mut self, id: Id) -> Option<Change> {
         let mut total: Option<Change> = None;
         for position in linear_operands(self.graph, id) {
-            if let Some(change) = self.tangent(self.graph[id].operands[position])? {
+            if let Some(change) = self.tangent(self.graph[id].operands[position]) {
                 let (ty, steps) = (self.graph[id].ty, operand_steps(self.graph, id, position));
                 let part = change.cast(self.graph, ty).through(self.graph, &steps);
                 total = Some(total.map_or(part, |total| total.plus(self.graph, part)));
             }
         }
-        Ok(total)
+        total
     }
 
     /// Leibniz's rule: the integral of the terms' tangents, and what the limits add.
-    fn integral_tangents(&mut self, source: Id) -> Result<Vec<Option<Change>>, NoRule> {
+    fn integral_tangents(&mut self, source: Id) -> Vec<Option<Change>> {
         if let Some(tangents) = self.loops.get(&source) {
-            return Ok(tangents.clone());
+            return tangents.clone();
         }
         let integral = Integral::from_operands(&self.graph.open(source));
-        let mut tangents = integral.terms.iter().map(|&term| self.tangent(term)).collect::<Result<Vec<_>, _>>()?;
+        let mut tangents = integral.terms.iter().map(|&term| self.tangent(term)).collect::<Vec<_>>();
         let terms = tangents.iter().flatten().map(|change| change.value).collect();
         let totals = self.graph.integral(&Integral { terms, ..integral.clone() });
         for (change, total) in tangents.iter_mut().flatten().zip(totals) {
             change.value = total;
         }
         for (limit, is_lower) in leibniz::limits(&integral) {
-            let Some(moved) = self.tangent(limit)? else { continue };
+            let Some(moved) = self.tangent(limit) else { continue };
             let graph = &mut *self.graph;
             for (tangent, there) in tangents.iter_mut().zip(integral.terms_at(graph, limit)) {
                 let indices = graph.new_indices(&graph.shape(there));
@@ -139,13 +139,13 @@ impl Forward<'_> {
             }
         }
         self.loops.insert(source, tangents.clone());
-        Ok(tangents)
+        tangents
     }
 
     /// Runs the loop again, with a second state for each one that changes.
-    fn loop_tangents(&mut self, source: Id) -> Result<Vec<Option<Change>>, NoRule> {
+    fn loop_tangents(&mut self, source: Id) -> Vec<Option<Change>> {
         if let Some(tangents) = self.loops.get(&source) {
-            return Ok(tangents.clone());
+            return tangents.clone();
         }
         let (mut repeat, active) = self.activity.open_loop(self.graph, source);
         let count = repeat.states.len();
@@ -157,7 +157,7 @@ impl Forward<'_> {
         }
         for &position in &active {
             let (initial, next) =
-                (self.tangent_or_zero(repeat.initial[position])?, self.tangent_or_zero(repeat.next[position])?);
+                (self.tangent_or_zero(repeat.initial[position]), self.tangent_or_zero(repeat.next[position]));
             repeat.initial.push(initial.value);
             repeat.next.push(next.value);
         }
@@ -166,6 +166,6 @@ impl Forward<'_> {
             tangents[position] = Some(Change { value, masked: true });
         }
         self.loops.insert(source, tangents.clone());
-        Ok(tangents)
+        tangents
     }
 }

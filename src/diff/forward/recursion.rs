@@ -1,7 +1,6 @@
 //! Forward mode through recursion: a second function that takes and gives a tangent beside each number.
 
 use super::Forward;
-use crate::diff::NoRule;
 use crate::diff::slopes::{Change, slope_type};
 use crate::ir::{Graph, Id, IdMap, Op, ParamKind, Recursive, Scalar};
 
@@ -21,37 +20,33 @@ fn is_number(ty: Scalar) -> bool {
 
 impl Forward<'_> {
     /// The tangent of a result of a call.
-    pub(super) fn call_tangent(&mut self, result: Id, position: usize) -> Result<Change, NoRule> {
+    pub(super) fn call_tangent(&mut self, result: Id, position: usize) -> Change {
         let mut operands = self.graph[result].operands.clone();
         let (call, extended) = match self.graph[operands[0]].op {
-            Op::Recurse { function } => (self.inner_call(operands[0], function)?, self.functions[&function].clone()),
-            _ => self.outer_call(operands[0])?,
+            Op::Recurse { function } => (self.inner_call(operands[0], function), self.functions[&function].clone()),
+            _ => self.outer_call(operands[0]),
         };
         let later = extended.results.len() + extended.results[..position].iter().filter(|&&ty| is_number(ty)).count();
         operands[0] = call;
-        Ok(Change {
+        Change {
             value: self.graph.make(Op::Get(later as u32), slope_type(self.graph[result].ty), &operands),
             masked: true,
-        })
+        }
     }
 
-    fn tangents_of(&mut self, values: impl IntoIterator<Item = Id>) -> Result<Vec<Id>, NoRule> {
-        values.into_iter().map(|value| Ok(self.tangent_or_zero(value)?.value)).collect()
+    fn tangents_of(&mut self, values: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        values.into_iter().map(|value| self.tangent_or_zero(value).value).collect()
     }
 
-    fn inner_call(&mut self, call: Id, function: u32) -> Result<Id, NoRule> {
+    fn inner_call(&mut self, call: Id, function: u32) -> Id {
         let (extended, operands) = (self.functions[&function].clone(), self.graph[call].operands.clone());
-        let tangents = self.tangents_of(extended.params.iter().map(|&position| operands[2 + position]))?;
-        Ok(self.graph.make(
-            Op::Recurse { function: extended.function },
-            Scalar::Bool,
-            &[&operands[..], &tangents].concat(),
-        ))
+        let tangents = self.tangents_of(extended.params.iter().map(|&position| operands[2 + position]));
+        self.graph.make(Op::Recurse { function: extended.function }, Scalar::Bool, &[&operands[..], &tangents].concat())
     }
 
-    fn outer_call(&mut self, call: Id) -> Result<(Id, Extended), NoRule> {
+    fn outer_call(&mut self, call: Id) -> (Id, Extended) {
         if let Some(done) = self.calls.get(&call) {
-            return Ok(done.clone());
+            return done.clone();
         }
         let Recursive { function, mut params, mut arguments, mut results } = self.graph.open_recursive(call);
         let graph = &*self.graph;
@@ -75,15 +70,15 @@ impl Forward<'_> {
             params.push(value);
         }
         arguments
-            .extend(self.tangents_of(extended.params.iter().map(|&position| arguments[position]).collect::<Vec<_>>())?);
+            .extend(self.tangents_of(extended.params.iter().map(|&position| arguments[position]).collect::<Vec<_>>()));
         results.extend(self.tangents_of(
             results.iter().copied().filter(|&result| is_number(self.graph[result].ty)).collect::<Vec<_>>(),
-        )?);
+        ));
 
         // The values come from the new calls too. Finding one call's tangents can bring more calls to light.
         let (mut replacements, mut roots) = (IdMap::default(), results.clone());
         while let Some(old) = unreplaced_call(self.graph, &roots, function, &replacements) {
-            let new = self.inner_call(old, function)?;
+            let new = self.inner_call(old, function);
             replacements.insert(old, new);
             roots.push(new);
         }
@@ -91,7 +86,7 @@ impl Forward<'_> {
         let op = Op::Recursive { function: extended.function, params: params.len() as u32 };
         let new = self.graph.make(op, Scalar::Bool, &[params, arguments, results].concat());
         self.calls.insert(call, (new, extended.clone()));
-        Ok((new, extended))
+        (new, extended)
     }
 }
 

@@ -57,7 +57,7 @@ impl Reverse<'_> {
     fn count(&mut self, pending: &mut Pending, id: Id, results: &[(usize, Change)]) -> Result<(), NoRule> {
         let repeat = Loop::from_operands(&self.graph.open(id));
         if repeat.changes_sizes(self.graph) {
-            return Err(NoRule { span: self.graph[id].span, what: "a loop in which an array changes its size" });
+            return Err(NoRule);
         }
         let (last, has_stretches) = tape::in_stretches(self.graph, &repeat);
         self.counted.insert(self.graph[last[0]].operands[0], has_stretches);

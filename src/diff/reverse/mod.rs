@@ -212,7 +212,7 @@ impl Reverse<'_> {
                 self.results.entry(operands[0]).or_default().push((position as usize, change));
                 pending.entry(operands[0]).or_default();
             }
-            Op::Get(_) => return Err(NoRule { span: node.span, what: "a recursive function" }),
+            Op::Get(_) => return Err(NoRule),
             _ => self.scalar(pending, id, change),
         }
         Ok(())
