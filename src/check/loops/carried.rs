@@ -124,7 +124,7 @@ impl Checker<'_> {
                 Grade::Literal if self.graph[tensor.re].rank == 0 => Tensor { grade: Grade::Fixed, ..tensor },
                 _ => tensor,
             });
-            if wide.tensors() != old.tensors() {
+            if wide.tensors() != old.tensors() || self.unify(&old, &wide).is_none() {
                 carried.replace(position, wide);
                 change.is_wider = true;
             }
