@@ -5,4 +5,5 @@ mod derivatives;
 mod diagnostics;
 mod inputs;
 mod library;
+mod pages;
 mod shell;
