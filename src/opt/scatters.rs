@@ -38,7 +38,8 @@ fn reduce_unused(graph: &mut Graph, scatter: &mut Scatter, monoid: Monoid) {
 fn gather(graph: &mut Graph, scatter: &Scatter, monoid: Monoid) -> Option<Id> {
     let shape = graph.shape(scatter.base);
     let place = graph.new_indices(&shape);
-    let solved = solve_all(graph, scatter.clone(), &place).or_else(|| {
+    let indices = scatter.indices.iter().zip(&shape).map(|(&index, &size)| unconfined(graph, index, size)).collect();
+    let solved = solve_all(graph, Scatter { indices, ..scatter.clone() }, &place).or_else(|| {
         // The indices of a reshaped array are linear only as one position.
         let address = graph.address(&scatter.indices, &shape);
         let (indices, position) = (vec![graph.evaluate(&address)], graph.flat_position(&place, &shape));
@@ -51,6 +52,17 @@ fn gather(graph: &mut Graph, scatter: &Scatter, monoid: Monoid) -> Option<Id> {
     let starts_empty = graph[scatter.base].op == Op::Build && graph[scatter.base].body() == identity;
     let element = if starts_empty { total } else { graph.binary(monoid.binary(), old, total) };
     Some(graph.build(&place, element))
+}
+
+/// An index without the clamp to its axis. A read that the clamp moves is never used, as in a join or a padding, so its
+/// transpose adds nothing. An index that is checked keeps its clamp, for solving would skip the settings that fail.
+fn unconfined(graph: &mut Graph, index: Id, size: Id) -> Id {
+    let (Op::Binary(Binary::Confine), &[inner, limit]) = (graph[index].op, &graph[index].operands[..]) else {
+        return index;
+    };
+    let varying = graph.reachable(&[inner], |id| !graph[id].free.is_empty());
+    let is_checked = varying.into_iter().any(|id| matches!(graph[id].op, Op::Check(_)));
+    if !is_checked && graph.same_size(limit, size) { inner } else { index }
 }
 
 /// The scatter's settings that land on `place`: the binders left over, and when and what they add.

@@ -4,7 +4,7 @@ use super::{Builtin, Call};
 use crate::check::checker::{Checked, Checker};
 use crate::check::path::Complaint;
 use crate::check::value::{Operand, Tensor, Value};
-use crate::ir::{Binary, Id, Scalar, Unary};
+use crate::ir::{Binary, Id, MAX_SIZE, Scalar, Unary};
 
 pub const TABLE: &[Builtin] = &[
     Builtin::new("transpose", &["x", "axes?"], transpose),
@@ -73,6 +73,7 @@ fn pad(checker: &mut Checker, call: &Call) -> Checked<Value> {
         let widths = checker.widths(&call[1], shape.len())?;
         let mut sizes = Vec::new();
         for (&size, &[before, after]) in shape.iter().zip(&widths) {
+            checker.all([before, after], Checker::within_reach)?;
             let added = checker.graph.add(before, after);
             let total = checker.graph.add(size, added);
             sizes.push(checker.size(total));
@@ -109,6 +110,7 @@ fn pad(checker: &mut Checker, call: &Call) -> Checked<Value> {
 fn diag(checker: &mut Checker, call: &Call) -> Checked<Value> {
     let (array, shape, zero) = (&call[0].value, checker.array_shape(&call[0], "diag")?, checker.graph.int(0));
     let k = call.get(1).map_or(Ok(zero), |k| checker.integer(k, "the number of a diagonal"))?;
+    checker.within_reach(k)?;
     let [down, right] = [checker.graph.unary(Unary::Neg, k), k].map(|by| checker.graph.with(Binary::Max, by, 0));
     match shape[..] {
         [length] => {
@@ -137,6 +139,14 @@ fn diag(checker: &mut Checker, call: &Call) -> Checked<Value> {
 }
 
 impl Checker<'_> {
+    /// Holds a distance along an axis to what an array could span, so that sums of such cannot overflow.
+    fn within_reach(&mut self, distance: Id) -> Checked<()> {
+        let (least, is_under) = (self.graph.int(-MAX_SIZE), self.graph.with(Binary::Le, distance, MAX_SIZE));
+        let is_over = self.graph.binary(Binary::Le, least, distance);
+        let ok = self.graph.and(is_over, is_under);
+        self.insist(ok, &[distance], Complaint::new(&["no array is large enough for a distance of ", ""]))
+    }
+
     /// The only division is outside the loop over the items.
     fn rolled(&mut self, array: &Value, axis: usize, shift: Id) -> Value {
         let size = self.shape(array)[axis];

@@ -27,7 +27,7 @@ impl Checker<'_> {
         if shape.len() == 1 { array.clone() } else { self.reshaped(array, &[count]) }
     }
 
-    /// The array with `size` items along an axis, each from where `source` says. A place out of range reads the first.
+    /// The array with `size` items along an axis, each from where `source` says. Each place is in range.
     pub fn resampled(
         &mut self,
         array: &Value,
