@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use shimmer_runtime::device::Failure;
-use shimmer_runtime::execute::{Cause, MAX_CALL_DEPTH, RunError, SinkError};
+use shimmer_runtime::execute::{Cause, MAX_CALL_DEPTH, Run, RunError, SinkError};
 use shimmer_runtime::value::{Array, Value};
 
 use super::error::{Error, Kind};
@@ -11,12 +11,18 @@ use crate::ir::{Constant, FaultPiece};
 use crate::schedule::{FailureSite, Schedule};
 use crate::source::Sources;
 
-pub fn explain(RunError { cause, origin }: RunError, schedule: &Schedule, sources: &Arc<Sources>) -> Error {
+/// There is no `run` if the error came in preparing it.
+pub fn explain(
+    RunError { cause, origin }: RunError,
+    run: Option<&Run>,
+    schedule: &Schedule,
+    sources: &Arc<Sources>,
+) -> Error {
     let fault = |message: String| Error::new(Kind::Fault, message);
     let error = match *cause {
         Cause::Failed(failure) => {
             let site = &schedule.failures[failure.fault as usize];
-            let message = message(site, &failure, &schedule.plan.texts);
+            let message = message(site, &failure, run);
             return fault(message).with_help(site.fault.help.clone()).at(site.span, sources);
         }
         Cause::TooLarge { shape, element_bytes } => {
@@ -43,14 +49,14 @@ pub fn explain(RunError { cause, origin }: RunError, schedule: &Schedule, source
     }
 }
 
-fn message(site: &FailureSite, failure: &Failure, texts: &[String]) -> String {
+fn message(site: &FailureSite, failure: &Failure, run: Option<&Run>) -> String {
     let pieces = site.fault.message.iter().map(|piece| match *piece {
         FaultPiece::Text(ref text) => text.clone(),
         FaultPiece::Reported(position) => {
             let constant = Constant { ty: site.reported[position], bits: failure.values[position] };
             match Array::from_constant(constant) {
                 Some(number) => Value::from(number).to_string(),
-                None => texts.get(constant.bits as u32 as usize).cloned().unwrap_or_default(),
+                None => run.map_or("", |run| run.text(constant.bits as u32)).to_owned(),
             }
         }
     });

@@ -148,6 +148,15 @@ impl Graph {
         self.intern(op, self[base].ty, &[&binders[..], &[base, when, value], &indices].concat())
     }
 
+    /// Whether a node is an update that can write over its base: each setting reads only the element that it replaces.
+    pub fn can_update_in_place(&self, id: Id) -> bool {
+        let Some(scatter) = self[id].as_scatter() else { return false };
+        let is_own = |inner: Id| {
+            scatter.combine.is_none() && self[inner].op == Op::Index && self[inner].operands[1..] == scatter.indices
+        };
+        self.nodes_within(id).into_iter().all(|inner| !self[inner].operands.contains(&scatter.base) || is_own(inner))
+    }
+
     /// A choice between an array and an update of it, as an update under a condition, which needs no copy.
     pub(super) fn guarded_update(&mut self, condition: Id, then: Id, otherwise: Id) -> Option<Id> {
         let updates = |update: Id, base: Id| self[update].as_scatter().filter(|scatter| scatter.base == base);

@@ -22,7 +22,7 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
     unit.apply("specialize", &mut specialize::Specialize(known));
     // Removing an inner loop's state can leave one of the outer loop's unused.
     while unit.replace("prune loops", loops::prune) {}
-    unit.apply("gather", &mut scatters::Gather);
+    unit.apply("gather", &mut scatters::Gather { maps_updates: false });
     unit.apply("unroll", &mut unroll::Unroll);
     unit.apply("write out", &mut linear::WriteOut);
     if level > 0 {
@@ -36,6 +36,8 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
     };
     unit.replace("fuse", |graph, roots| fuse::fuse(graph, roots, fusion));
     if level > 0 {
+        // Only now is it plain which elements an update reads.
+        unit.apply("map updates", &mut scatters::Gather { maps_updates: for_gpu });
         unit.apply("arithmetic", &mut arithmetic::Arithmetic);
     }
     // Simplifying can free a loop of a parameter, and only then does it get the name that its siblings have.

@@ -5,11 +5,15 @@
 
 use crate::ir::{Binary, Graph, Id, Monoid, Op, Polynomial, Rule, Scatter};
 
-pub struct Gather;
+pub struct Gather {
+    /// Whether an update of most of an array may become a map over all of it. That spares a copy, but clamps indices.
+    pub maps_updates: bool,
+}
 
 impl Rule for Gather {
     fn after(&mut self, graph: &mut Graph, _original: Id, id: Id) -> Id {
-        let Op::Scatter { combine: Some(monoid), binders } = graph[id].op else { return id };
+        let Op::Scatter { combine, binders } = graph[id].op else { return id };
+        let Some(monoid) = combine else { return self.maps_updates.then(|| as_map(graph, id)).flatten().unwrap_or(id) };
         let mut scatter = Scatter::from_operands(Some(monoid), binders as usize, &graph.open(id));
         reduce_unused(graph, &mut scatter, monoid);
         let size: f64 = graph.shape(id).into_iter().map(|size| graph.estimate(size)).product();
@@ -18,6 +22,19 @@ impl Rule for Gather {
         let gathered = if is_dense { gather(graph, &scatter, monoid) } else { None };
         gathered.unwrap_or_else(|| graph.scatter(scatter))
     }
+}
+
+fn as_map(graph: &mut Graph, id: Id) -> Option<Id> {
+    let (shape, binders) = (graph.shape(id), graph[id].binders().len());
+    let size: f64 = shape.iter().map(|&size| graph.estimate(size)).product();
+    if binders == 0 || graph.estimate_count(graph[id].binders()) * 2.0 < size || graph.can_update_in_place(id) {
+        return None;
+    }
+    let (scatter, place) = (Scatter::from_operands(None, binders, &graph.open(id)), graph.new_indices(&shape));
+    let solved = solve_all(graph, scatter, &place).filter(|solved| solved.binders.is_empty())?;
+    let old = graph.index(solved.base, &place);
+    let element = graph.select(solved.when, solved.value, old);
+    Some(graph.build(&place, element))
 }
 
 fn reduce_unused(graph: &mut Graph, scatter: &mut Scatter, monoid: Monoid) {

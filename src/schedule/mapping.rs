@@ -96,7 +96,7 @@ impl Mapping {
         let (count, all_rows) = (graph.estimate_count(&rows[first_lane_axis..]), graph.estimate_count(rows).max(1.0));
         let packet = match tiled {
             true => survey.rows_per_lane(graph, machine),
-            false if has_loops || survey.nodes > MAX_PACKET_NODES || all_rows < 4096.0 => 1,
+            false if has_loops || survey.nodes > MAX_PACKET_NODES || all_rows < 4096.0 || !survey.reads_line_up => 1,
             false => machine.packet(survey.element_bytes),
         };
         let row_work = (survey.work / all_rows).max(1.0);
@@ -112,7 +112,7 @@ impl Mapping {
         let one_turn = i64::from(lanes) * packet;
         let turns = match machine.is_gpu() {
             true if has_loops || all_rows < 4.0 * machine.groups_to_fill * one_turn as f64 => 1.0,
-            true => 2.0,
+            true => (8 / packet).min(4) as f64,
             false => power_of_two((machine.group_work / row_work).min(machine.max_chunk) / one_turn as f64),
         };
         let (group_shape, lane_shape) =

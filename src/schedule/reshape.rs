@@ -18,6 +18,9 @@ const WORTH_STORING: f64 = 48.0;
 /// A larger array does badly in each lane's own memory.
 const MAX_PRIVATE: f64 = 64.0;
 
+/// The most sums that a lane keeps at once.
+const MAX_SUMS: i64 = 1024;
+
 /// A change to one node.
 #[derive(Clone, Copy)]
 enum Change {
@@ -30,6 +33,8 @@ enum Change {
         chunk: i64,
         axes_after: usize,
     },
+    /// Sum for every value of its last axis at once, into an array of the lane's own, in this many parts.
+    Interchange(i64),
     ScanInChunks,
     MergeSort,
     /// Add into this many copies first.
@@ -89,6 +94,7 @@ impl Rule for Reshaper<'_> {
             Change::Store => self.stored(graph, id, &[]),
             Change::ReadStored => self.stored(graph, graph[id].operands[0], &graph[id].operands.clone()[1..]),
             Change::Split { chunk, axes_after } => self.split(graph, id, chunk, axes_after),
+            Change::Interchange(parts) => self.axes(graph, id).and_then(|axes| interchange(graph, id, &axes, parts)),
             Change::ScanInChunks => scan_in_chunks(graph, id, self.machine.scan_chunk),
             Change::MergeSort => merge_sort(graph, id),
             Change::Privatize(copies) => privatize(graph, id, copies),
@@ -178,12 +184,36 @@ impl Reshaper<'_> {
                 {
                     changes.push((inner, Change::Store));
                 }
+                Op::Reduce(Reducer::Fold(Monoid::Add)) if self.repeats_along_last_axis(graph, inner, room) => {
+                    let rows = count / graph.estimate_count(&params[params.len() - 1..]);
+                    let parts =
+                        (self.machine.lanes_to_fill / 4.0 / rows).min(graph.estimate_count(node.binders()) / 128.0);
+                    changes.push((inner, Change::Interchange(parts.min(room / count).max(1.0) as i64)));
+                }
                 Op::Reduce(_) | Op::Build | Op::Scan(_) => {
                     self.find_repeats(graph, inner, &nest[..=depth], room, seen, changes)
                 }
                 _ => {}
             }
         }
+    }
+
+    /// Whether most of a sum's term is the same along the last axis around it, and too large to store.
+    fn repeats_along_last_axis(&mut self, graph: &Graph, sum: Id, room: f64) -> bool {
+        let axes = self.axes(graph, sum).unwrap_or_default();
+        let Some((axis, rows)) = axes.split_last() else { return false };
+        let (index, length) = (graph[sum].operands[0], graph.known_int(graph.extent(*axis)).unwrap_or(0));
+        if !(MAX_TAIL_WITH_LOOPS + 1..=MAX_SUMS).contains(&length)
+            || graph[index].depends_on(*axis)
+            || graph.estimate_count(&[rows, &[index]].concat()) <= room
+        {
+            return false;
+        }
+        let (mut same, mut varying) = (0.0, 0.0);
+        for (inner, _) in graph.body_nodes(sum) {
+            *(if graph[inner].depends_on(*axis) { &mut varying } else { &mut same }) += self.costs.work(graph, inner);
+        }
+        same >= WORTH_STORING / 2.0 && same > 2.0 * varying
     }
 
     /// Whether an array that each lane would make for itself is better made for all at once.
@@ -253,6 +283,10 @@ impl Reshaper<'_> {
                 );
             }
         }
+        // Loops within a single term may build on each other, and so stay together.
+        if let (&[only], false) = (&reductions[..], changes.is_empty()) {
+            return vec![(graph[only].body(), Change::Store)];
+        }
         if changes.is_empty() {
             for reduction in reductions.into_iter().filter(|&reduction| is_long(graph, reduction)) {
                 let after = if shares_rows { &survey.tail[..] } else { graph[id].binders() };
@@ -318,6 +352,33 @@ impl Reshaper<'_> {
         let best_part = graph.reduce(reducer, part, best_of_part);
         Some(graph.substitute(partial, &[part], &[best_part]))
     }
+}
+
+/// Moves the loop over the last of `axes` inside a sum, so that what its terms have in common is computed once.
+fn interchange(graph: &mut Graph, id: Id, axes: &[Id], parts: i64) -> Option<Id> {
+    let ((&axis, rows), index, ty) = (axes.split_last()?, graph[id].operands[0], graph[id].ty);
+    let (length, parts, when) = (graph.extent(index), graph.int(parts), graph.bool(true));
+    let (part, chunk) = (graph.new_index(parts), graph.divide_up(length, parts));
+    let (start, count) = graph.chunk(length, part, chunk);
+    let (within, column) = (graph.new_index(count), graph.new_index(graph.extent(axis)));
+    let position = graph.add(start, within);
+    let term = graph.substitute(graph[id].body(), &[index, axis], &[position, column]);
+    // The terms are added one after another, which `f32` would not bear.
+    let wide = if ty == Scalar::F32 { Scalar::F64 } else { ty };
+    let (value, base) = (graph.cast(term, wide), graph.zeros(wide, &[graph.extent(axis)]));
+    let sums = graph.scatter(Scatter {
+        combine: Some(Monoid::Add),
+        binders: vec![within, column],
+        base,
+        when,
+        value,
+        indices: vec![column],
+    });
+    let (at, sum) = ([&[part], rows, &[axis]].concat(), graph.index(sums, &[axis]));
+    let partials = graph.build(&at, sum);
+    let partial = graph.index(partials, &at);
+    let total = graph.fold(Monoid::Add, &[part], partial);
+    Some(graph.cast(total, ty))
 }
 
 /// Scans each chunk, then the chunks' totals, and combines the two.

@@ -30,6 +30,8 @@ pub struct Survey {
     pub reads_shared: usize,
     /// Whether every read is of a whole array of this shape, element by element.
     pub is_dense: bool,
+    /// Whether most reads run along the last axis, so that a lane could load them in packets.
+    pub reads_line_up: bool,
     pub element_bytes: usize,
     pub nodes: usize,
     pub work: f64,
@@ -66,6 +68,7 @@ impl Survey {
             reads_across: 0,
             reads_shared: 0,
             is_dense,
+            reads_line_up: binders.last().is_none_or(|&last| lines_up(graph, &reads, last)),
             element_bytes: reads.iter().chain([&id]).map(|&read| graph[read].ty.bytes()).max().unwrap_or(8),
             nodes: within.len(),
             work: costs.work(graph, id),
@@ -128,6 +131,14 @@ impl Survey {
             self.is_tiled(machine) && graph.estimate_count(&self.rows[self.rows.len().saturating_sub(1)..]) >= 2048.0;
         if is_worthwhile && nodes <= 256.0 { machine.packet(self.element_bytes) } else { 1 }
     }
+}
+
+fn lines_up(graph: &Graph, reads: &[Id], last: Id) -> bool {
+    let is_scattered = |read: Id| {
+        let is_hidden = |atom: Id| atom != last && graph[atom].depends_on(last);
+        graph[read].operands[1..].iter().any(|&index| graph.polynomial(index).atoms().into_iter().any(is_hidden))
+    };
+    2 * reads.iter().filter(|&&read| is_scattered(read)).count() <= reads.len()
 }
 
 /// How many leading axes can be spread over the machine, and are worth it.

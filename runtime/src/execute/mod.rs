@@ -141,6 +141,11 @@ impl<'a> Run<'a> {
         Ok(Statistics { launches: self.launches, peak_bytes: self.memory.peak_bytes() })
     }
 
+    /// The text that an element of the last execution stands for, such as one that a failure reports.
+    pub fn text(&self, code: u32) -> &str {
+        self.texts.get(code)
+    }
+
     /// Like [`Run::execute`], but waits for each kernel and times it.
     pub fn profile(&mut self, sink: &mut dyn Sink) -> Result<(Statistics, Profile), RunError> {
         self.profile = Some(Profile::default());

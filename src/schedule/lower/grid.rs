@@ -61,15 +61,6 @@ fn grid_shape(graph: &mut Graph, mapping: &Mapping) -> Vec<Id> {
     mapping.group_shape.iter().copied().chain(chunks).collect()
 }
 
-/// Whether an update can read its base from the memory that it writes: each setting reads only the element it replaces.
-fn reads_only_own_element(graph: &Graph, id: Id) -> bool {
-    let Some(scatter) = graph[id].as_scatter() else { return false };
-    let is_own = |inner: Id| {
-        scatter.combine.is_none() && graph[inner].op == Op::Index && graph[inner].operands[1..] == scatter.indices
-    };
-    graph.nodes_within(id).into_iter().all(|inner| !graph[inner].operands.contains(&scatter.base) || is_own(inner))
-}
-
 impl Lowering<'_> {
     /// A kernel that makes arrays, each with the shape of the axes that lanes run across. The buffer of an update
     /// holds its base.
@@ -87,7 +78,7 @@ impl Lowering<'_> {
         for (array, lane_shape) in arrays {
             let memory = self.buffer(*array, true);
             let writes = Writes::of(self.graph, *array, memory);
-            if reads_only_own_element(self.graph, *array) {
+            if self.graph.can_update_in_place(*array) {
                 self.updated = Some((writes.rest.base, memory));
             }
             let writes = writes.at(self.graph, &place);
@@ -158,7 +149,7 @@ impl Lowering<'_> {
 
     pub(super) fn local_update(&mut self, id: Id, spent: &IdSet) -> Lowered {
         let base = self.graph[id].operands[self.graph[id].binders().len()];
-        let memory = self.writable(base, spent.contains(&base) && reads_only_own_element(self.graph, id))?;
+        let memory = self.writable(base, spent.contains(&base) && self.graph.can_update_in_place(id))?;
         let writes = Writes::of(self.graph, id, memory);
         self.write_local(vec![writes])
     }
