@@ -20,7 +20,7 @@ fn names_have_one_spelling() {
 fn every_spelling_of_a_glyph_is_one_token() {
     let kinds = |text: &str| lex(FileId(0), text).tokens.iter().map(|token| token.kind).collect::<Vec<_>>();
     for glyph in GLYPHS {
-        assert!(glyph.plain.iter().any(|plain| plain.starts_with('\\')), "{} has no LaTeX name", glyph.meaning);
+        assert!(glyph.plain.iter().any(|plain| plain.starts_with('\\')), "{:?} has no LaTeX name", glyph.plain);
         // Two bars become a norm only in pairs.
         for spelling in glyph.symbols.iter().chain(glyph.plain).filter(|spelling| **spelling != "||") {
             assert_eq!(kinds(spelling), kinds(glyph.symbols[0]), "{spelling}");
