@@ -6,6 +6,7 @@ use crate::ir::{Graph, Id, Op};
 
 /// On the CPU, lanes run along the last axes alone once those are this long, so that no index needs a division.
 const LONG_AXIS: f64 = 64.0;
+const SHARED_BYTES: i64 = 40 << 10;
 const TILE_LANES: u32 = 128;
 /// A larger body is not written out for each element of a packet.
 const MAX_PACKET_NODES: usize = 400;
@@ -23,12 +24,22 @@ pub struct Mapping {
     pub packet: i64,
     /// Whether every lane runs, even past the end, so that they can load tiles together.
     pub tiled: bool,
+    /// The size of the histogram that each group fills in shared memory, if it does.
+    pub bins: Option<u32>,
 }
 
 impl Mapping {
     /// For code that is not spread at all.
     pub fn serial() -> Self {
-        Mapping { group_shape: Vec::new(), lane_shape: Vec::new(), chunk: None, lanes: 1, packet: 1, tiled: false }
+        Mapping {
+            group_shape: Vec::new(),
+            lane_shape: Vec::new(),
+            chunk: None,
+            lanes: 1,
+            packet: 1,
+            tiled: false,
+            bins: None,
+        }
     }
 
     pub fn choose(graph: &Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
@@ -37,6 +48,14 @@ impl Mapping {
             false if survey.rows.is_empty() => return Self::serial(),
             false => Self::lane_for_each_row(graph, machine, id, survey),
         };
+        if let Some(bins) =
+            shared_bins(graph, machine, id).filter(|_| mapping.chunk.is_some() && survey.loops.is_empty())
+        {
+            // A group takes enough to repay clearing and adding up its bins.
+            let chunk =
+                power_of_two((graph.estimate_count(&survey.rows) / machine.groups_to_fill).max(8.0 * f64::from(bins)));
+            return Mapping { chunk: mapping.chunk.max(Some(chunk as i64)), bins: Some(bins), ..mapping };
+        }
         // On the CPU no two groups may add to one element.
         match own_axes(graph, id) {
             Some(own) if !machine.is_gpu() && own < mapping.group_shape.len() + mapping.lane_shape.len() => {
@@ -82,7 +101,7 @@ impl Mapping {
             false => machine.lanes_for(packets, machine.lanes),
         };
         let (group_shape, lane_shape) = (graph.extents(&survey.rows), graph.extents(&survey.columns));
-        Mapping { group_shape, lane_shape, chunk: None, lanes, packet, tiled: false }
+        Mapping { group_shape, lane_shape, chunk: None, lanes, packet, tiled: false, bins: None }
     }
 
     fn lane_for_each_row(graph: &Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
@@ -117,7 +136,7 @@ impl Mapping {
         };
         let (group_shape, lane_shape) =
             (graph.extents(&rows[..first_lane_axis]), graph.extents(&rows[first_lane_axis..]));
-        Mapping { group_shape, lane_shape, chunk: Some(one_turn * turns as i64), lanes, packet, tiled }
+        Mapping { group_shape, lane_shape, chunk: Some(one_turn * turns as i64), lanes, packet, tiled, bins: None }
     }
 
     /// What two arrays must have in common to be made by one kernel.
@@ -134,10 +153,19 @@ impl Mapping {
             _ if lanes == 1 => "one lane".to_owned(),
             None if self.group_shape.is_empty() => format!("one group of {lanes} lanes"),
             None => format!("a group of {lanes} lanes for each row"),
+            Some(chunk) if self.bins.is_some() => format!("{chunk} elements for each group, into bins of its own"),
             Some(_) if self.tiled => format!("{} rows for each lane, with terms in tiles of {lanes}", self.packet),
             Some(chunk) => format!("{chunk} elements or rows for each group of {lanes} lanes"),
         }
     }
+}
+
+/// The size of the array that a node adds into, if it is small beside the terms and fits a GPU's shared memory.
+pub fn shared_bins(graph: &Graph, machine: &Machine, id: Id) -> Option<u32> {
+    let bins = graph.shape(id).into_iter().try_fold(1i64, |bins, size| bins.checked_mul(graph.known_int(size)?))?;
+    let fits = (1..=SHARED_BYTES / graph[id].ty.bytes() as i64).contains(&bins) && graph[id].ty.bytes() >= 4;
+    let is_busy = own_axes(graph, id) == Some(0) && graph.estimate_count(graph[id].binders()) >= 64.0 * bins as f64;
+    (machine.is_gpu() && fits && is_busy).then_some(bins as u32)
 }
 
 /// For a sum into an array, how many leading binders are also indices, so that their settings never meet.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
-use super::mapping::own_axes;
+use super::mapping::{own_axes, shared_bins};
 use super::sort::merge_sort;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
 use crate::ir::{Binary, Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, Scalar, Scatter, rewrite};
@@ -137,6 +137,7 @@ impl Reshaper<'_> {
                 vec![(id, Change::ScanInChunks)]
             }
             _ if survey.work < 4.0 * machine.group_work => Vec::new(),
+            Op::Scatter { .. } if survey.loops.is_empty() && shared_bins(graph, machine, id).is_some() => Vec::new(),
             Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {
                 let bins: f64 = graph.shape(id).into_iter().map(|size| graph.estimate(size)).product();
                 let most = (graph.estimate_count(graph[id].binders()) / (4.0 * bins))

@@ -74,9 +74,13 @@ impl Lowering<'_> {
         let mut place = self.graph.unflatten(group, &shape);
         let chunk = mapping.chunk.and_then(|size| Some((place.pop()?, self.graph.int(size))));
 
+        let mut histograms = Vec::new();
         let mut by_shape: Vec<(&[Id], Vec<Writes>)> = Vec::new();
         for (array, lane_shape) in arrays {
-            let memory = self.buffer(*array, true);
+            let buffer = self.buffer(*array, true);
+            let bins = self.open_bins(*array)?;
+            let memory = bins.as_ref().map_or(buffer, |bins| bins.memory);
+            histograms.extend(bins.map(|bins| (bins, buffer)));
             let writes = Writes::of(self.graph, *array, memory);
             if self.graph.can_update_in_place(*array) {
                 self.updated = Some((writes.rest.base, memory));
@@ -105,6 +109,7 @@ impl Lowering<'_> {
                 None => self.write(writes)?,
             }
         }
+        histograms.into_iter().try_for_each(|(bins, buffer)| self.close_bins(bins, buffer))?;
         Ok(self.finish())
     }
 
@@ -280,11 +285,11 @@ impl Lowering<'_> {
 
     fn store(&mut self, place: Place, combine: Option<Monoid>, mut values: Vec<Reg>) {
         match (combine, place.memory) {
-            (Some(monoid), Memory::Buffer(_)) => return self.push(Stmt::Accumulate(monoid, place, values[0])),
-            (Some(monoid), Memory::Local(_)) => {
+            (Some(monoid), Memory::Local(local)) if !self.launch.kernel.locals[local as usize].shared => {
                 let old = self.load(place, 1)[0];
                 values[0] = self.apply(monoid.binary(), old, values[0]);
             }
+            (Some(monoid), _) => return self.push(Stmt::Accumulate(monoid, place, values[0])),
             (None, _) => {}
         }
         self.push(Stmt::Store(place, values));

@@ -3,6 +3,7 @@
 //! Each loop gets a new parameter, and its body is rewritten in terms of that. So the elements of a packet, or the
 //! rows of a lane, are ordinary nodes that share whatever they have in common.
 
+mod bins;
 mod control;
 mod grid;
 mod memory;

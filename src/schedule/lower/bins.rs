@@ -1,0 +1,60 @@
+//! A histogram that each group first fills in shared memory, where atomics are cheap.
+
+use super::{Lowered, Lowering};
+use crate::ir::{Binary, Id, Interval, Monoid, Scalar, Scatter};
+use crate::kernel::{Block, Local, Memory, Place, Stmt};
+
+/// A group's own copy of the array that a kernel adds into.
+pub struct Bins {
+    pub memory: Memory,
+    monoid: Monoid,
+    /// Runs over all of them.
+    index: Id,
+}
+
+impl Lowering<'_> {
+    /// Empty bins for an update, if the mapping asks for them.
+    pub(super) fn open_bins(&mut self, id: Id) -> Lowered<Option<Bins>> {
+        let (Some(len), Some(Scatter { combine: Some(monoid), value, binders, .. })) =
+            (self.mapping.bins, self.graph[id].as_scatter())
+        else {
+            return Ok(None);
+        };
+        // Shared memory has no quick atomics on 64 bits, and one group's count seldom needs them.
+        let settings = Interval { low: 0, high: self.mapping.chunk.unwrap_or(i64::MAX).into() };
+        let is_one_each = binders.len() == self.mapping.lane_shape.len();
+        let is_narrow = monoid == Monoid::Add && self.graph[id].ty == Scalar::I64 && is_one_each;
+        let element = if is_narrow && self.graph[value].interval.times(settings).fits(Scalar::I32) {
+            Scalar::I32
+        } else {
+            self.graph[id].ty
+        };
+        let (memory, count) = (self.local(Local { element, len, shared: true }), self.graph.int(len.into()));
+        let index = self.graph.new_index(count);
+        self.across(index, |this| {
+            let (place, identity) = (this.own_element(memory), this.constant(monoid.identity(element)));
+            this.push(Stmt::Store(place, vec![identity]));
+            Ok(())
+        })?;
+        self.push(Stmt::Barrier);
+        Ok(Some(Bins { memory, monoid, index }))
+    }
+
+    /// Adds the bins that are not empty to the array.
+    pub(super) fn close_bins(&mut self, Bins { memory, monoid, index }: Bins, array: Memory) -> Lowered {
+        self.push(Stmt::Barrier);
+        self.across(index, |this| {
+            let (from, to) = (this.own_element(memory), this.own_element(array));
+            let value = this.load(from, 1)[0];
+            let identity = this.constant(monoid.identity(this.type_of(value)));
+            let (condition, value) =
+                (this.apply(Binary::Ne, value, identity), this.convert(value, this.launch.kernel.element_of(array)));
+            this.push(Stmt::If { condition, then: vec![Stmt::Accumulate(monoid, to, value)], otherwise: Block::new() });
+            Ok(())
+        })
+    }
+
+    fn own_element(&mut self, memory: Memory) -> Place {
+        Place { memory, base: self.integer(Scalar::I32, 0), stride: 1 }
+    }
+}
