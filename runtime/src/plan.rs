@@ -117,6 +117,16 @@ pub enum Step {
         leaves: Vec<Tensor>,
         origin: Origin,
     },
+    /// Reads the file at the text in `path`, if nothing has failed so far. Unless `when` holds, nothing is read, and the
+    /// results are zero or empty.
+    Load {
+        load: usize,
+        when: Slot,
+        path: Slot,
+        sizes: Vec<Slot>,
+        leaves: Vec<Slot>,
+        origin: Origin,
+    },
     /// Puts in a slot the text that one of the plan's templates gives.
     Format {
         to: Slot,

@@ -47,7 +47,11 @@ impl Checker<'_> {
 
     /// The name of a size that an annotation binds, rather than reads.
     pub fn new_size_name<'t>(&self, size: &'t Expr, is_parameter: bool) -> Option<&'t Name> {
-        bare_name(size).filter(|name| if is_parameter { self.local(name) } else { self.find_own(name) }.is_none())
+        bare_name(size).filter(|name| {
+            let variable = if is_parameter { self.local(name) } else { self.find_own(name) };
+            // What an earlier loop collected is an array, and so no size.
+            variable.is_none_or(|variable| variable.role == Role::Collected)
+        })
     }
 
     /// The value as the type says. Weak scalars and integers take a float type that it names; nothing else converts.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use shimmer_runtime::layout::Layout;
 
 use super::checker::{Checked, Checker, Failed};
+use super::load::Disk;
 use super::scope::{Role, Scope, ScopeKind};
 use super::statement::bound_name;
 use super::value::{Grade, Group, Tensor, Value};
@@ -23,10 +24,7 @@ pub struct Boundary {
     names: FxHashMap<Name, Span>,
     leaves: u32,
     pub prefers_gpu: bool,
-    /// Each data file that has been read, by the source file that names it and its path.
-    pub loaded: FxHashMap<(String, String), Value>,
-    /// Where the program saves files, and each path that is a constant.
-    pub saved: Vec<(Span, Option<String>)>,
+    pub disk: Disk,
     /// A token that is sure to fail, after which the types of the program are not known.
     pub doom: Option<Id>,
 }
@@ -52,6 +50,15 @@ pub enum Form {
         parts: Vec<Form>,
         rank: usize,
     },
+}
+
+impl Form {
+    pub fn leaf_count(&self) -> u32 {
+        match self {
+            Form::Leaf { .. } => 1,
+            Form::Group { parts, .. } => parts.iter().map(Form::leaf_count).sum(),
+        }
+    }
 }
 
 pub fn layout_of(value: &Value, outer_rank: usize) -> Layout {
@@ -105,14 +112,22 @@ impl Checker<'_> {
 
     /// The program, where no error has been reported.
     pub fn into_program(self) -> Result<Program, Diagnostic> {
-        let Boundary { inputs, sizes, outputs, prefers_gpu, doom, .. } = self.boundary;
+        let Boundary { inputs, sizes, outputs, prefers_gpu, doom, disk, .. } = self.boundary;
         let output = |Marked { name, span, value, .. }: Marked| {
             let (layout, leaves) =
                 value.ok_or_else(|| Diagnostic::error(span, format!("the type of `{name}` could not be found")))?;
             Ok(Output { name: name.to_string(), layout, leaves })
         };
         let outputs = outputs.into_iter().filter(|_| doom.is_none()).map(output).collect::<Result<_, _>>()?;
-        Ok(Program { graph: self.graph, inputs, sizes, outputs, effects: doom.unwrap_or(self.token), prefers_gpu })
+        Ok(Program {
+            graph: self.graph,
+            inputs,
+            sizes,
+            loads: disk.loads,
+            outputs,
+            effects: doom.unwrap_or(self.token),
+            prefers_gpu,
+        })
     }
 
     /// Writes out the integrals that the effects and the outputs need. No derivative may be taken after this.

@@ -142,6 +142,7 @@ impl Checker<'_> {
         }
         let by = x.nodes();
         let rows = self.slopes_over_all_turns(&y.nodes(), &by);
+        y.nodes().into_iter().zip(&rows).try_for_each(|(node, row)| self.refuse_repeated_loads(node, row))?;
         let depends = rows.iter().flatten().any(Option::is_some);
         let mut column = 0..;
         let slopes = x.try_map::<super::checker::Failed>(0, &mut |variable| {

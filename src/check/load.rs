@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use shimmer_runtime::data::{self, DataError};
-use shimmer_runtime::layout::Action;
+use rustc_hash::FxHashMap;
+use shimmer_runtime::data::DataError;
+use shimmer_runtime::layout::{Action, Piece};
 use shimmer_runtime::value::Value as Data;
 
 use super::boundary::Form;
@@ -13,72 +14,139 @@ use super::path::Complaint;
 use super::value::{Operand, Value};
 use super::values::Kind;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Dim, Id, InputSource, Scalar};
-use crate::syntax::tree::{Expr, ExprKind, Type};
+use crate::ir::{Dim, Id, InputSource, Load, Op, Scalar};
+use crate::source::Span;
+use crate::syntax::tree::{Expr, ExprKind, Type, TypeKind};
+
+const GIVE_A_TYPE: &str = "give the binding a type, as in `x: real[n] := load(…)`";
+
+/// What the program does with data files.
+#[derive(Default)]
+pub struct Disk {
+    /// The files that are read as the program runs.
+    pub loads: Vec<Load>,
+    /// Those that have been read already, by the source file that names each, its path and its text columns.
+    read: FxHashMap<(String, String, Vec<String>), Value>,
+    saves: Vec<Access>,
+    /// Loads that keep no order with the saves after them: with any, or with those under the given turn. Last is the
+    /// advice for one that has no annotation.
+    unordered: Vec<(Access, Option<Id>, Option<&'static str>)>,
+}
+
+#[derive(Clone)]
+struct Access {
+    span: Span,
+    /// As much of the end of the file's name as is known, after a `/` if that is all of it.
+    ending: String,
+}
+
+impl Access {
+    fn may_share_file(&self, other: &Access) -> bool {
+        self.ending.ends_with(&other.ending) || other.ending.ends_with(&self.ending)
+    }
+}
+
+/// The columns that a table's annotation declares as text, so that a column of codes such as `007` stays text.
+pub fn text_columns(ty: &Type) -> Vec<String> {
+    fn item(ty: &Type) -> &TypeKind {
+        if let TypeKind::Array { element, .. } = &ty.kind { item(element) } else { &ty.kind }
+    }
+    let TypeKind::Record(fields) = item(ty) else { return Vec::new() };
+    let texts = fields.iter().filter(|(_, ty)| matches!(item(ty), TypeKind::Named(name) if &**name == "text"));
+    texts.map(|(field, _)| field.name.to_string()).collect()
+}
 
 impl Checker<'_> {
-    /// The value of `load(path)` under an annotation, which gives the type of a file that cannot be read. There is none
-    /// if `value` is anything else.
-    pub fn annotated_load(&mut self, value: &Expr, ty: &Type) -> Option<Checked<Value>> {
+    /// The value of `name: ty := load(path)`. There is none if `value` is anything else.
+    pub fn annotated_load(&mut self, name: &str, value: &Expr, ty: &Type) -> Option<Checked<Value>> {
         let ExprKind::Call { callee, arguments } = &value.kind else { return None };
         let is_load = bare_name(callee).is_some_and(|name| &**name == "load" && self.find(name).is_none());
         let [path] = &arguments[..] else { return None };
         (is_load && path.name.is_none()).then(|| {
             let path = self.operand(&path.value)?;
-            self.at(value.span, |this| this.read_file(&path)?.or_else(|error| this.failing_load(&error, ty)))
+            self.at(value.span, |this| this.load_as(name, &path, ty))
         })
     }
 
-    pub fn load(&mut self, path: &Operand) -> Checked<Value> {
-        self.read_file(path)?.map_err(|error| self.unreadable(&error))
+    /// A file is read now if it is sure to be the same when the program gets here, as its sizes are then constants.
+    fn load_as(&mut self, name: &str, path: &Operand, ty: &Type) -> Checked<Value> {
+        let (node, access) = self.file_path(path)?;
+        let save = self.earlier_save(&access);
+        if let Some(save) = save.filter(|_| self.muted) {
+            return self.out_of_order(access.span, save, None);
+        }
+        let is_in_loop = !self.turns.is_empty() && !self.muted;
+        if let Some(path) = self.known_text(&path.value).filter(|_| save.is_none() && !is_in_loop)
+            && let Ok(value) = self.read_file(path, text_columns(ty))?
+        {
+            self.boundary.disk.unordered.extend(self.turns.first().map(|&turn| (access, Some(turn), None)));
+            return Ok(value);
+        }
+        self.boundary.disk.unordered.extend(self.muted.then_some((access, None, None)));
+        self.late_load(name, node, ty)
     }
 
-    fn file_path(&mut self, path: &Operand) -> Checked<Id> {
-        match path.value.as_tensor().map(|tensor| tensor.re) {
-            Some(text) if self.graph[text].ty == Scalar::Text && self.graph[text].rank == 0 => Ok(text),
-            _ => self.fail_at(path.span, format!("a path must be text, not {}", self.a_value(&path.value))),
+    pub fn load(&mut self, path: &Operand) -> Checked<Value> {
+        let (_, access) = self.file_path(path)?;
+        let Some(path) = self.known_text(&path.value) else {
+            return self.refuse("the type of this file is not known, as its path is not a constant", GIVE_A_TYPE);
+        };
+        if let Some(save) = self.earlier_save(&access) {
+            return self.out_of_order(access.span, save, Some(GIVE_A_TYPE));
         }
+        self.boundary.disk.unordered.extend(self.turns.first().map(|&turn| (access, Some(turn), Some(GIVE_A_TYPE))));
+        self.read_file(path, Vec::new())?.map_err(|error| self.unreadable(&error))
+    }
+
+    fn file_path(&mut self, path: &Operand) -> Checked<(Id, Access)> {
+        let is_text = |&node: &Id| self.graph[node].ty == Scalar::Text && self.graph[node].rank == 0;
+        let Some(node) = path.value.as_tensor().map(|tensor| tensor.re).filter(is_text) else {
+            return self.fail_at(path.span, format!("a path must be text, not {}", self.a_value(&path.value)));
+        };
+        let end = match (self.known_text(&path.value), self.graph[self.origin(node)].op) {
+            (Some(whole), _) => format!("/{whole}"),
+            (_, Op::Format(template)) => match self.graph.templates.items[template as usize].0.last() {
+                Some(Piece::Text(end)) => end.clone(),
+                _ => String::new(),
+            },
+            _ => String::new(),
+        };
+        // Some file systems ignore case.
+        let name = Path::new(&end).file_name().map_or(String::new(), |name| name.to_string_lossy().to_lowercase());
+        let ending = if end.contains(std::path::is_separator) { format!("/{name}") } else { name };
+        Ok((node, Access { span: self.here(), ending }))
+    }
+
+    fn earlier_save(&self, load: &Access) -> Option<Span> {
+        self.boundary.disk.saves.iter().find(|save| save.may_share_file(load)).map(|save| save.span)
+    }
+
+    /// `untyped` is the advice for a load that has no annotation.
+    fn out_of_order<T>(&mut self, load: Span, save: Span, untyped: Option<&str>) -> Checked<T> {
+        let (message, help) = match untyped {
+            Some(help) => ("the type of this file is not known, as the program may save it first", help),
+            None => (
+                "the program may also save this file, and the terms of a sum or comprehension are in no order",
+                "load it in a `∀` loop",
+            ),
+        };
+        Err(self.report(Diagnostic::error(load, message).help(help).note(save, "saved here")))
     }
 
     /// The file is read now, and becomes an input of the program.
-    fn read_file(&mut self, path: &Operand) -> Checked<Result<Value, DataError>> {
-        self.file_path(path)?;
-        let Some(name) = self.known_text(&path.value) else {
-            let help = "declare the data as an input, as in `ATTN x: real[n]`, and give it with `--set x=@FILE`";
-            return self.refuse("loading from a path that is not a constant is not supported yet", help);
-        };
-        let may_be_this = |other: &str| Path::new(other).file_name() == Path::new(&name).file_name();
-        if let Some((save, _)) = self.boundary.saved.iter().find(|(_, path)| path.as_deref().is_none_or(may_be_this)) {
-            let error =
-                Diagnostic::error(self.here(), "loading a file that the same run may have saved is not supported yet");
-            return Err(self
-                .report(error.help("use the value that was saved, or load before saving").note(*save, "saved here")));
-        }
-        let key = (self.sources.file(self.here().file).name.clone(), name);
-        if let Some(value) = self.boundary.loaded.get(&key) {
+    fn read_file(&mut self, path: String, texts: Vec<String>) -> Checked<Result<Value, DataError>> {
+        let key = (self.sources.file(self.here().file).name.clone(), path, texts);
+        if let Some(value) = self.boundary.disk.read.get(&key) {
             return Ok(Ok(value.clone()));
         }
-        let data = match self.files.data(&key.0, &key.1) {
-            Ok(data) => data,
+        let (data, is_exact) = match self.files.data(&key.0, &key.1, &key.2) {
+            Ok(read) => read,
             Err(error) => return Ok(Err(error)),
         };
-        let form = self.form_of_data(&data, Vec::new(), !data::fixes_precision(Path::new(&key.1)))?;
+        let form = self.form_of_data(&data, Vec::new(), !is_exact)?;
         let value = self.add_input(&key.1, self.here(), InputSource::Loaded(data), &form);
-        self.boundary.loaded.insert(key, value.clone());
+        self.boundary.disk.read.insert(key, value.clone());
         Ok(Ok(value))
-    }
-
-    /// A value of the type, after a check that fails the run.
-    fn failing_load(&mut self, error: &DataError, ty: &Type) -> Checked<Value> {
-        let (none, never) = (self.graph.int(0), self.graph.bool(false));
-        let size =
-            self.checked(none, never, &[], Complaint { parts: &[&error.to_string()], help: error.help.as_deref() });
-        let form = self.form_of_type(ty, Vec::new(), &mut |_, _| Ok(Dim::Late(0)))?;
-        Ok(self.value_of_form(&form, &mut |this, element, _, dims| {
-            let size = |dim: &Dim| if let Dim::Fixed(fixed) = *dim { this.graph.int(fixed as i64) } else { size };
-            let shape: Vec<Id> = dims.iter().map(size).collect();
-            this.graph.zeros(element, &shape)
-        }))
     }
 
     /// A file that is there but at fault fails the run at its `load`. What follows cannot be checked without its type.
@@ -125,8 +193,14 @@ impl Checker<'_> {
     }
 
     pub fn save(&mut self, path: &Operand, value: &Value) -> Checked<Value> {
-        self.boundary.saved.push((self.here(), self.known_text(&path.value)));
-        let path = self.file_path(path)?;
+        let (path, access) = self.file_path(path)?;
+        let is_passed = |(load, turn, _): &&(Access, Option<Id>, _)| {
+            load.may_share_file(&access) && turn.is_none_or(|turn| self.turns.contains(&turn))
+        };
+        if let Some((load, _, untyped)) = self.boundary.disk.unordered.iter().find(is_passed) {
+            return self.out_of_order(load.span, access.span, *untyped);
+        }
+        self.boundary.disk.saves.push(access);
         let (layout, leaves) = self.laid_out(value, "saved")?;
         self.effect(Some("save"), Action::Save(layout), &[vec![path], leaves].concat());
         Ok(Value::Nothing)

@@ -22,6 +22,7 @@ mod flow;
 mod history;
 mod index;
 mod integral;
+mod late_load;
 mod load;
 mod loops;
 mod mentions;
@@ -63,7 +64,9 @@ pub trait Files {
     /// A module's name, which is the `from` of the files that it names in turn, and its bytes. Otherwise, why not.
     fn module(&self, from: &str, path: &str) -> Result<(String, Vec<u8>), String>;
 
-    fn data(&self, from: &str, path: &str) -> Result<Value, DataError>;
+    /// A data file's value, and whether its floats have a precision of their own. The columns of a table that are
+    /// named are text, whatever they hold.
+    fn data(&self, from: &str, path: &str, text_columns: &[String]) -> Result<(Value, bool), DataError>;
 }
 
 /// Parses and checks `main`, adding the modules that it uses to `sources`. There is a program unless there is an error.

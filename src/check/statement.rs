@@ -142,7 +142,7 @@ impl Checker<'_> {
         let value = match (annotation, &value.kind) {
             (None, ExprKind::Lambda(function)) => Ok(self.closure(None, Some(&name.as_str().into()), function)),
             (None, _) => self.value(value),
-            (Some(ty), _) => match self.annotated_load(value, ty).unwrap_or_else(|| self.value(value)) {
+            (Some(ty), _) => match self.annotated_load(&name, value, ty).unwrap_or_else(|| self.value(value)) {
                 Ok(value) => self.annotated(&value, ty, &name, false),
                 Err(failed) => {
                     self.fail_size_names(ty, false);

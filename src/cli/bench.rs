@@ -42,12 +42,12 @@ pub fn bench(
 
     // The program prints and saves once, here.
     let Statistics { launches, peak_bytes } = prepared.execute(&mut program.console(running.json))?;
-    let mut times = Vec::new();
+    let (mut times, mut silence) = (Vec::new(), Silence(program.console(false)));
     let (start, mut timed) = (Instant::now(), Duration::ZERO);
     while times.len() < fewest as usize || runs.is_none() && timed < TIMED && times.len() < MOST_RUNS as usize {
         prepared.reset();
         let began = Instant::now();
-        prepared.execute(&mut Silence)?;
+        prepared.execute(&mut silence)?;
         let time = began.elapsed();
         if runs.is_some() || start.elapsed() > WARM_UP {
             times.push(time);
@@ -58,7 +58,7 @@ pub fn bench(
         run::save(&prepared.outputs()?, folder)?;
     }
     if let Some(trace) = &running.profile {
-        profile::report(&prepared.profile(&mut Silence)?.1, &program, &build, trace.as_deref())?;
+        profile::report(&prepared.profile(&mut silence)?.1, &program, &build, trace.as_deref())?;
     }
 
     times.sort_unstable();

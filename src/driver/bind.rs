@@ -1,12 +1,12 @@
-//! Holds a caller's values to a program's inputs, and learns the late sizes from them.
+//! Holds a caller's values to a program's inputs, or a file to its `load`, and learns the late sizes from them.
 
-use shimmer_runtime::execute::Leaf;
+use shimmer_runtime::execute::{Leaf, Loaded};
 use shimmer_runtime::layout::Layout;
 use shimmer_runtime::value::{Element, TextArray, Value};
 
 use super::convert::{Refusal, convert};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Dim, Input, InputLeaf, InputSource, MAX_SIZE, Program, Scalar};
+use crate::ir::{Dim, Input, InputLeaf, InputSource, Load, MAX_SIZE, Program, Scalar};
 use crate::opt::Specialization;
 use crate::source::Span;
 
@@ -45,7 +45,7 @@ pub fn bind(
 ) -> Result<Binding, Vec<Diagnostic>> {
     let numbers = program.inputs.iter().flat_map(|input| &input.leaves).map(|leaf| leaf.number as usize + 1);
     let leaves = vec![Leaf::Absent; numbers.max().unwrap_or(0)];
-    let mut binder = Binder { program, sizes: program.sizes.iter().map(|_| None).collect(), leaves };
+    let mut binder = Binder::new(&program.sizes, leaves);
 
     let (mut given, mut missing, mut faults) = (Vec::new(), Vec::new(), Vec::new());
     for (input, argument) in program.inputs.iter().zip(arguments) {
@@ -71,8 +71,15 @@ pub fn bind(
         Leaf::Numbers(array) if array.shape().is_empty() => Some((number, array.constant(0))),
         _ => None,
     });
-    let sizes = binder.sizes.iter().map(|size| size.as_ref().map_or(0, |size| size.value)).collect();
+    let sizes = binder.sizes();
     Ok(Binding { known: Specialization { sizes, given, scalars: scalars.collect() }, leaves: binder.leaves, stand_ins })
+}
+
+/// `is_exact` is as in [`Argument`].
+pub fn bind_file(load: &Load, value: &Value, is_exact: bool) -> Result<Loaded, Diagnostic> {
+    let mut binder = Binder::new(&load.sizes, vec![Leaf::Absent; load.input.leaves.len()]);
+    binder.input(&load.input, value, is_exact)?;
+    Ok(Loaded { sizes: binder.sizes(), leaves: binder.leaves })
 }
 
 fn not_given(input: &Input) -> Diagnostic {
@@ -92,7 +99,7 @@ struct Size {
 }
 
 struct Binder<'p> {
-    program: &'p Program,
+    size_names: &'p [Option<String>],
     sizes: Vec<Option<Size>>,
     leaves: Vec<Leaf>,
 }
@@ -105,6 +112,14 @@ struct Walk<'p> {
 }
 
 impl<'p> Binder<'p> {
+    fn new(size_names: &'p [Option<String>], leaves: Vec<Leaf>) -> Self {
+        Binder { size_names, sizes: size_names.iter().map(|_| None).collect(), leaves }
+    }
+
+    fn sizes(&self) -> Vec<u64> {
+        self.sizes.iter().map(|size| size.as_ref().map_or(0, |size| size.value)).collect()
+    }
+
     fn input(&mut self, input: &'p Input, value: &Value, is_exact: bool) -> Result<(), Diagnostic> {
         self.part(&mut Walk { input, leaves: input.leaves.iter(), is_exact }, &input.layout, value, &input.name)
     }
@@ -178,7 +193,7 @@ impl<'p> Binder<'p> {
         if first.value == size.value {
             return Ok(());
         }
-        let name = self.program.sizes[number as usize].as_ref().map_or("the size".to_owned(), |n| format!("`{n}`"));
+        let name = self.size_names[number as usize].as_ref().map_or("the size".to_owned(), |n| format!("`{n}`"));
         let error = Diagnostic::error(size.span, format!("{name} is {}, but {}", describe(first), describe(&size)));
         let error = error.help("give values whose sizes agree");
         Err(if first.span == size.span { error } else { error.note(first.span, format!("{} here", first.value)) })
@@ -192,7 +207,7 @@ impl<'p> Binder<'p> {
                 && let open @ None = &mut self.sizes[number as usize]
             {
                 *open = Some(Size { value: STAND_IN_SIZE, path: input.name.clone(), axis, span: input.span });
-                let name = self.program.sizes[number as usize].clone();
+                let name = self.size_names[number as usize].clone();
                 names.push(name.unwrap_or_else(|| format!("axis {axis} of {}", input.name)));
             }
         }
@@ -208,7 +223,7 @@ impl<'p> Binder<'p> {
         };
         let dims = dims.iter().map(|dim| match *dim {
             Dim::Fixed(size) => size.to_string(),
-            Dim::Late(number) => self.program.sizes[number as usize].clone().unwrap_or_else(|| "_".to_owned()),
+            Dim::Late(number) => self.size_names[number as usize].clone().unwrap_or_else(|| "_".to_owned()),
         });
         if dims.len() == 0 { item } else { format!("{item}[{}]", dims.collect::<Vec<_>>().join(", ")) }
     }
@@ -218,7 +233,7 @@ fn mismatch(span: Span, path: &str, wanted: &str, value: &Value) -> Diagnostic {
     let error = Diagnostic::error(span, format!("`{path}` must be {wanted}, but was given `{}`", value.type_name()));
     match value.as_record() {
         Some(record) if !record.shape().is_empty() && wanted.starts_with('`') => {
-            error.help("a table is an array of records: declare the input with its columns, as `{x: real, y: real}[n]`")
+            error.help("a table is an array of records: declare it with its columns, as `{x: real, y: real}[n]`")
         }
         _ => error,
     }

@@ -1,17 +1,20 @@
-//! Where a running program prints and saves.
+//! Where a running program prints, saves and loads.
 
 use std::io::{self, Write};
 
 use shimmer_runtime::data::{self, DataError};
-use shimmer_runtime::execute::{Sink, SinkError};
+use shimmer_runtime::execute::{Loaded, Sink, SinkError};
 use shimmer_runtime::value::Value;
 
-use super::files::resolve;
+use super::bind::bind_file;
+use super::files::{read, resolve};
+use crate::ir::Load;
 
 /// The process's own streams, and the disk.
 pub struct Console<'a> {
     /// The name of the program's file, in whose folder relative paths start.
     pub program: &'a str,
+    pub loads: &'a [Load],
     /// For when standard output is kept for something else.
     pub prints_to_stderr: bool,
 }
@@ -28,6 +31,16 @@ impl Sink for Console<'_> {
     fn save(&mut self, path: &str, value: &Value) -> Result<(), SinkError> {
         data::write(&resolve(self.program, path), value).map_err(SinkError::Save)
     }
+
+    fn load(&mut self, load: usize, path: &str) -> Result<Loaded, SinkError> {
+        let load = &self.loads[load];
+        let (value, is_exact) = read(&load.from, path, &load.text_columns)
+            .map_err(|error| SinkError::Load { message: error.to_string(), help: error.help })?;
+        bind_file(load, &value, is_exact).map_err(|error| SinkError::Load {
+            message: format!("{}: {}", resolve(&load.from, path).display(), error.message),
+            help: error.help,
+        })
+    }
 }
 
 /// In one write, so that the lines of several threads do not mix.
@@ -38,10 +51,14 @@ fn write_line(mut stream: impl Write, line: &str) -> Result<(), SinkError> {
     })
 }
 
-/// Drops every effect, for runs that only repeat an earlier one.
-pub struct Silence;
+/// Reads files, but prints and saves nothing, for runs that only repeat an earlier one.
+pub struct Silence<'a>(pub Console<'a>);
 
-impl Sink for Silence {
+impl Sink for Silence<'_> {
+    fn load(&mut self, load: usize, path: &str) -> Result<Loaded, SinkError> {
+        self.0.load(load, path)
+    }
+
     fn print(&mut self, _: &str) -> Result<(), SinkError> {
         Ok(())
     }

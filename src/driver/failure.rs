@@ -41,6 +41,7 @@ pub fn explain(
         Cause::Sink(SinkError::Closed) => Error::new(Kind::Closed, "the output was closed"),
         Cause::Sink(SinkError::Print(why)) => fault(format!("the line cannot be printed: {why}")),
         Cause::Sink(SinkError::Save(error)) => Error::from_data(error),
+        Cause::Sink(SinkError::Load { message, help }) => fault(message).with_help(help),
         Cause::Value(error) => fault(error.to_string()),
     };
     match origin.and_then(|origin| schedule.origins.get(origin as usize)) {

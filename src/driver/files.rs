@@ -15,6 +15,12 @@ pub fn resolve(from: &str, path: &str) -> PathBuf {
     Path::new(from).parent().unwrap_or(Path::new("")).join(path)
 }
 
+/// A data file's value, and whether its floats have a precision of their own.
+pub fn read(from: &str, path: &str, text_columns: &[String]) -> Result<(Value, bool), DataError> {
+    let (path, text_columns) = (resolve(from, path), text_columns.iter().map(String::as_str).collect::<Vec<_>>());
+    Ok((data::read_with_text_columns(&path, &text_columns)?, data::fixes_precision(&path)))
+}
+
 impl Files for Disk {
     fn module(&self, from: &str, path: &str) -> Result<(String, Vec<u8>), String> {
         let path = resolve(from, path);
@@ -22,8 +28,8 @@ impl Files for Disk {
         Ok((one_name(path).display().to_string(), bytes))
     }
 
-    fn data(&self, from: &str, path: &str) -> Result<Value, DataError> {
-        data::read(&resolve(from, path))
+    fn data(&self, from: &str, path: &str, text_columns: &[String]) -> Result<(Value, bool), DataError> {
+        read(from, path, text_columns)
     }
 }
 

@@ -66,7 +66,7 @@ impl Program {
     }
 
     pub(crate) fn console(&self, prints_to_stderr: bool) -> Console<'_> {
-        Console { program: self.name(), prints_to_stderr }
+        Console { program: self.name(), loads: &self.ir.loads, prints_to_stderr }
     }
 
     /// The input that a caller means by a name.

@@ -14,7 +14,7 @@ impl Op {
         matches!(
             self,
             Build | Reduce(_) | Scan(_) | Scatter { .. } | Grow | Loop { .. } | Library(_) | Effect(_) | Format(_)
-        ) || matches!(self, Recursive { .. } | Recurse { .. })
+        ) || matches!(self, Recursive { .. } | Recurse { .. } | Load { .. })
     }
 }
 
@@ -137,7 +137,7 @@ fn single_cost(graph: &Graph, id: Id) -> f64 {
             each * shape.iter().map(|&size| graph.estimate(size)).product::<f64>()
         }
         Op::Library(_) => 64.0 * node.operands[1..].iter().map(|&size| graph.estimate(size)).product::<f64>(),
-        Op::Effect(_) | Op::Format(_) | Op::Recurse { .. } => 256.0,
+        Op::Effect(_) | Op::Format(_) | Op::Recurse { .. } | Op::Load { .. } => 256.0,
         _ => 1.0,
     }
 }

@@ -87,7 +87,10 @@ impl Graph {
                 last().times(terms(*node.binders().last()?))
             }
             Op::Scatter { combine: None, binders } => of(binders as usize).hull(of(binders as usize + 2)),
-            Op::Get(position) => self[self[node.operands[0]].as_loop()?.states[position as usize]].interval,
+            Op::Get(position) => match self[node.operands[0]].op {
+                Op::Load { sizes, .. } if position < sizes => Interval { low: 0, high: MAX_SIZE.into() },
+                _ => self[self[node.operands[0]].as_loop()?.states[position as usize]].interval,
+            },
             Op::Unary(Unary::Neg) => Interval::point(0).minus(of(0)),
             Op::Unary(Unary::Abs) => Interval { low: 0, high: of(0).magnitude() },
             Op::Unary(Unary::Popcount) => Interval { low: 0, high: 64 },

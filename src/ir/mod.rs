@@ -32,7 +32,7 @@ pub use node::{Id, IdMap, IdSet, Library, Loop, Node, Op, ParamKind, Recursive, 
 pub use number::Number;
 pub use polynomial::Polynomial;
 pub use print::print;
-pub use program::{Dim, Fault, FaultPiece, Input, InputLeaf, InputSource, Output, Program};
+pub use program::{Dim, Fault, FaultPiece, Input, InputLeaf, InputSource, Load, Output, Program};
 pub use rewrite::{Rule, rewrite};
 pub use shimmer_runtime::algebra::Algebra;
 pub use shimmer_runtime::scalar::{Binary, Constant, Monoid, Scalar, Unary};

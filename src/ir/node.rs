@@ -115,13 +115,20 @@ pub enum Op {
     },
     /// See [`Integral`](super::Integral). None is left in a checked program.
     Integral,
-    /// `[source, shape…]`: one result of an `Integral`, `Loop`, `Recursive` or `Recurse`.
+    /// `[source, shape…]`: one result of an `Integral`, `Loop`, `Recursive`, `Recurse` or `Load`.
     Get(u32),
     /// `[value, ok, reported…]`: the scalar `value`. The run fails with that fault unless `ok` holds.
     Check(u32),
     Library(Library),
     /// `[token, when, leaves…]`: carries out one of the graph's actions if `when` holds, and gives the next token.
     Effect(u32),
+    /// `[token, when, path]`: reads a file for one of the program's loads, and is the next token. Its results are that
+    /// many sizes, then the leaves. Unless `when` holds nothing is read, and they are zero or empty.
+    Load {
+        load: u32,
+        sizes: u32,
+        leaves: u32,
+    },
     /// `[leaves…]`: the text that one of the graph's templates gives.
     Format(u32),
 }

@@ -95,6 +95,7 @@ fn mnemonic(op: Op) -> String {
         Op::Loop { .. } => "loop".to_owned(),
         Op::Binding(_) => "binding".to_owned(),
         Op::Recursive { function, .. } => format!("recursive({function})"),
+        Op::Load { load, .. } => format!("load({load})"),
         Op::Recurse { function } => format!("recurse({function})"),
         Op::Library(Library::Product(p)) => format!("product({}×{}×{}×{})", p.batch, p.rows, p.depth, p.columns),
         Op::Library(library) => format!("{library:?}"),

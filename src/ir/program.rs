@@ -12,6 +12,7 @@ pub struct Program {
     pub inputs: Vec<Input>,
     /// The name that the program gives each `Op::Size`, if any.
     pub sizes: Vec<Option<String>>,
+    pub loads: Vec<Load>,
     pub outputs: Vec<Output>,
     /// The last token.
     pub effects: Id,
@@ -33,7 +34,7 @@ pub enum InputSource {
     Required,
     /// The program selects its default by `Op::Given` of this input's number. Its sizes are then 0.
     Optional,
-    /// A data file that was read to find its type. A file that could not be read is a `Check` instead.
+    /// A data file that was read to find its type.
     Loaded(Value),
 }
 
@@ -54,6 +55,16 @@ pub enum Dim {
     Fixed(u64),
     /// The number of an `Op::Size`. All axes that name one must agree.
     Late(u32),
+}
+
+/// The type of a file that is read while the program runs. It numbers its own sizes and leaves, each from 0.
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub input: Input,
+    pub sizes: Vec<Option<String>>,
+    /// The name of the source file, in whose folder a relative path starts.
+    pub from: String,
+    pub text_columns: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

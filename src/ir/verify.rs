@@ -72,7 +72,7 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
         }),
         (Op::Recurse { .. }, &[when, caller, ..]) => is(when, Scalar::Bool) && states(&[caller]),
         (Op::Get(_), [source, shape @ ..]) => {
-            matches!(graph[*source].op, Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. })
+            matches!(graph[*source].op, Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. } | Op::Load { .. })
                 && all(shape, Scalar::I64)
         }
         (Op::Check(_), &[value, ok, ref reported @ ..]) => {
@@ -87,6 +87,7 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
             is_real(node.ty) && graph[data].ty == node.ty && graph[data].rank > 0
         }
         (Op::Effect(_), &[token, when, ..]) => all(&[token, when], Scalar::Bool),
+        (Op::Load { .. }, &[token, when, path]) => all(&[token, when], Scalar::Bool) && is(path, Scalar::Text),
         (Op::Format(_), _) => true,
         _ => false,
     }

@@ -65,6 +65,7 @@ impl Lifetimes {
                 (factors.iter().chain([&*data]).flat_map(tensor_slots).collect(), vec![])
             }
             Step::Act { leaves, .. } => (all(leaves), vec![]),
+            Step::Load { when, path, sizes, leaves, .. } => (vec![*when, *path], [&sizes[..], leaves].concat()),
             Step::Format { to, leaves, .. } => (all(leaves), vec![*to]),
             Step::Call { function, arguments, results, .. } => {
                 (arguments.iter().chain(&self.captured[*function]).copied().collect(), results.clone())

@@ -3,6 +3,7 @@
 mod commands;
 mod derivatives;
 mod diagnostics;
+mod files;
 mod inputs;
 mod library;
 mod pages;

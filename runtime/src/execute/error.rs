@@ -46,6 +46,11 @@ pub enum SinkError {
     /// A line could not be written.
     Print(String),
     Save(DataError),
+    /// A file cannot be read, or is not of the declared type.
+    Load {
+        message: String,
+        help: Option<String>,
+    },
 }
 
 impl RunError {

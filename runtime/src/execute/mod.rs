@@ -6,6 +6,7 @@
 mod algebra;
 mod assemble;
 mod error;
+mod load;
 mod memory;
 mod pool;
 mod profile;
@@ -19,6 +20,7 @@ mod workspace;
 use std::sync::Arc;
 
 pub use error::{Cause, RunError, SinkError};
+pub use load::Loaded;
 pub use profile::{Event, Profile, Total, Work};
 pub use steps::MAX_CALL_DEPTH;
 pub use workspace::Workspace;
@@ -31,7 +33,7 @@ use crate::layout::Layout;
 use crate::plan::{Plan, Routine};
 use crate::value::{Array, TextArray, Value};
 
-/// Where a program's effects go.
+/// Where a program's effects go, and where the files that it reads as it runs come from.
 pub trait Sink {
     fn print(&mut self, line: &str) -> Result<(), SinkError>;
 
@@ -39,6 +41,9 @@ pub trait Sink {
 
     /// `path` is as the program wrote it.
     fn save(&mut self, path: &str, value: &Value) -> Result<(), SinkError>;
+
+    /// Reads a file for the `load` of that number.
+    fn load(&mut self, load: usize, path: &str) -> Result<Loaded, SinkError>;
 }
 
 /// The elements of one input leaf.
@@ -91,7 +96,7 @@ impl<'a> Run<'a> {
     ///
     /// # Safety
     /// The plan gives each routine and product the buffers that it expects, with room for every address that it forms
-    /// on these inputs.
+    /// on these inputs, and on whatever a sink loads.
     pub unsafe fn prepare(
         plan: &'a Plan,
         routines: &'a [Routine],

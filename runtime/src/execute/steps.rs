@@ -62,6 +62,9 @@ impl Run<'_> {
                 &Step::Act { action, ref leaves, origin } => {
                     self.act(&self.plan.actions[action], leaves, sink).map_err(|error| error.at(origin))?;
                 }
+                &Step::Load { load, when, path, ref sizes, ref leaves, origin } => {
+                    self.load(load, [when, path], (sizes, leaves), origin, sink).map_err(|error| error.at(origin))?;
+                }
                 &Step::Format { to, template, ref leaves } => {
                     let text = self.fill(&self.plan.templates[template], leaves)?;
                     let code = self.texts.code(&text);
@@ -76,7 +79,7 @@ impl Run<'_> {
         self.slots[slot.0 as usize].unwrap_or_else(|| panic!("the plan reads slot {}, which is empty", slot.0))
     }
 
-    fn bits(&mut self, slot: Slot) -> Result<u64, RunError> {
+    pub(super) fn bits(&mut self, slot: Slot) -> Result<u64, RunError> {
         self.memory.bits(self.buffer(slot))
     }
 
@@ -104,7 +107,7 @@ impl Run<'_> {
     }
 
     /// The slot takes over one count of the buffer's holders.
-    fn put(&mut self, slot: Slot, buffer: Option<BufferId>) {
+    pub(super) fn put(&mut self, slot: Slot, buffer: Option<BufferId>) {
         let old = std::mem::replace(&mut self.slots[slot.0 as usize], buffer);
         self.memory.release(old);
     }
@@ -114,7 +117,7 @@ impl Run<'_> {
         self.put(slot, buffer);
     }
 
-    fn put_scalar(&mut self, slot: Slot, bits: u64, ty: Scalar) -> Result<(), RunError> {
+    pub(super) fn put_scalar(&mut self, slot: Slot, bits: u64, ty: Scalar) -> Result<(), RunError> {
         self.put(slot, None);
         self.slots[slot.0 as usize] = Some(self.memory.scalar(bits, ty.bytes())?);
         Ok(())

@@ -27,7 +27,7 @@ impl Slots {
 
 impl Checker<'_> {
     /// The node behind any bindings.
-    pub(super) fn origin(&self, mut node: Id) -> Id {
+    pub fn origin(&self, mut node: Id) -> Id {
         while let Op::Binding(_) = self.graph[node].op {
             node = self.graph[node].operands[0];
         }

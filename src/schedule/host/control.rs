@@ -27,7 +27,7 @@ impl Host {
         (std::mem::replace(&mut self.steps, outer_steps), result)
     }
 
-    fn new_slots(&mut self, count: usize) -> Vec<Slot> {
+    pub(super) fn new_slots(&mut self, count: usize) -> Vec<Slot> {
         (0..count).map(|_| self.new_slot()).collect()
     }
 

@@ -93,7 +93,7 @@ impl Host {
         let (mut epoch, order) = (0, self.graph.reachable(roots, |id| !self.is_done(id)));
         for id in order {
             self.epochs.insert(id, epoch);
-            epoch += u32::from(matches!(self.graph[id].op, Op::Effect(_)));
+            epoch += u32::from(matches!(self.graph[id].op, Op::Effect(_) | Op::Load { .. }));
         }
         let agenda = agenda(self, roots);
         for (position, task) in agenda.tasks.iter().enumerate() {
@@ -159,6 +159,14 @@ impl Host {
                     _ => Step::If { condition: self.slot(operands[1]), then: vec![act], otherwise: Vec::new() },
                 };
                 self.steps.push(step);
+                let token = self.graph.bool(true);
+                self.slot(token)
+            }
+            Op::Load { load, sizes, leaves } => {
+                let (when, path) = (self.slot(operands[1]), self.slot(operands[2]));
+                let [sizes, leaves] = [sizes, leaves].map(|count| self.new_slots(count as usize));
+                self.results.insert(id, [&sizes[..], &leaves].concat());
+                self.steps.push(Step::Load { load: load as usize, when, path, sizes, leaves, origin });
                 let token = self.graph.bool(true);
                 self.slot(token)
             }
@@ -267,7 +275,7 @@ impl Planner for Host {
             && match op {
                 Op::Reduce(_) => true,
                 Op::Loop { .. } => self.has_array_work(id) && !self.is_small_loop(id),
-                Op::Effect(_) | Op::Format(_) | Op::Recursive { .. } | Op::Recurse { .. } => false,
+                Op::Effect(_) | Op::Format(_) | Op::Recursive { .. } | Op::Recurse { .. } | Op::Load { .. } => false,
                 _ => needs.iter().any(|&need| self.is_on_accelerator(need)),
             };
         self.on_accelerator.insert(id, on_accelerator);

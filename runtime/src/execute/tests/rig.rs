@@ -223,6 +223,10 @@ impl Sink for Recorder {
         self.saved.push((path.to_owned(), value.clone()));
         Ok(())
     }
+
+    fn load(&mut self, _: usize, path: &str) -> Result<crate::execute::Loaded, SinkError> {
+        Err(SinkError::Load { message: format!("there is no {path}"), help: None })
+    }
 }
 
 pub struct Rig {
