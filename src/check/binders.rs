@@ -55,9 +55,15 @@ impl<'c> Checker<'c> {
     }
 
     pub fn sweep_binders<T>(&mut self, binders: &Binders, body: Body<'_, 'c, T>) -> Checked<Sweep<T>> {
+        self.refuse_repeated_binders(binders)?;
         let filter = binders.filter.as_deref();
         let extents = self.infer_extents(&binders.items, filter, &mut |this| body(this).map(drop))?;
         self.sweep(&binders.items, &extents, filter, body)
+    }
+
+    pub fn refuse_repeated_binders(&mut self, binders: &Binders) -> Checked<()> {
+        let names: Vec<_> = binders.items.iter().flat_map(|binder| pattern_names(&binder.pattern)).collect();
+        self.refuse_repeated_names(&names)
     }
 
     /// Checks `body` under `binders`. Each that has no source runs up to its entry in `extents`.
@@ -165,7 +171,7 @@ impl<'c> Checker<'c> {
         for (position, (name, span)) in pattern_names(pattern).into_iter().enumerate() {
             self.define(name, span, parts.as_ref().map(|parts| parts[position].clone()).map_err(|_| Failed), role);
         }
-        parts.map(drop)
+        parts.and_then(|_| self.refuse_repeated_names(&pattern_names(pattern)))
     }
 
     /// The value of each name of the pattern, in order.

@@ -62,8 +62,8 @@ impl Callable {
 impl Checker<'_> {
     /// A definition sees its own `name`. A lambda has only a `label`, for messages.
     pub fn closure(&mut self, name: Option<&Name>, label: Option<&Name>, function: &Arc<Function>) -> Value {
-        if self.frame.call.is_none() && !self.frame.is_standard {
-            self.report_unknown_names(name, function);
+        if !self.frame.is_standard {
+            self.inspect_definition(name, function);
         }
         let names_itself =
             name.is_some_and(|name| function.body.statements.iter().any(|line| statement_reads(line, name)));
@@ -256,6 +256,10 @@ impl Checker<'_> {
         work: impl FnOnce(&mut Self, Vec<Value>) -> Checked<T>,
     ) -> Checked<T> {
         let path = self.path();
+        let is_standard = self.modules.is_standard(closure.function.span.file);
+        let arguments = closure.function.parameters.iter().zip(given).filter(|_| is_standard);
+        let arguments = arguments.filter_map(|(own, given)| Some((own.name.name.clone(), given.as_ref()?.span)));
+        let arguments = arguments.map(|(name, span)| (name, self.as_the_user_wrote(span))).collect();
         let frame = Frame {
             scopes: closure.scopes.clone(),
             captured: closure.scopes.len(),
@@ -264,8 +268,9 @@ impl Checker<'_> {
                 span: self.here(),
                 is_users: !self.frame.is_standard,
                 definition: closure.function.span,
+                arguments,
             }),
-            is_standard: self.modules.is_standard(closure.function.span.file),
+            is_standard,
             place: self.next_place(),
             ..Frame::new(Flow::new(&mut self.graph, path))
         };

@@ -151,9 +151,16 @@ impl<'a> Checker<'a> {
         result
     }
 
+    /// The argument that a parameter of the standard library stands for. Any other span is itself.
+    pub fn as_the_user_wrote(&self, span: Span) -> Span {
+        let call = self.frame.call.iter().filter(|_| self.modules.is_standard(span.file));
+        let argument = call.flat_map(|call| &call.arguments).find(|(name, _)| **name == *self.sources.text(span));
+        argument.map_or(span, |&(_, written)| written)
+    }
+
     /// The source text, on one line and not too long for a message.
     pub fn quote(&self, span: Span) -> String {
-        let text = self.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = self.sources.text(self.as_the_user_wrote(span)).split_whitespace().collect::<Vec<_>>().join(" ");
         match text.char_indices().nth(60) {
             Some((end, _)) => format!("{}…", &text[..end]),
             None => text,

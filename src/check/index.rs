@@ -38,7 +38,8 @@ pub struct Selection {
 struct Picked {
     axis: usize,
     integers: Value,
-    from_end: bool,
+    /// What follows the minus, if they count from the end.
+    from_end: Option<Span>,
     is_checked: bool,
 }
 
@@ -239,7 +240,7 @@ impl Checker<'_> {
             let picked = |setting| Picked {
                 axis: 0,
                 integers: self.graph.build(&[index], setting).into(),
-                from_end: false,
+                from_end: None,
                 is_checked: true,
             };
             return Ok(settings.into_iter().map(picked).collect());
@@ -251,14 +252,19 @@ impl Checker<'_> {
         if let Some(sizes) = self.probes.get_mut(&integers).filter(|_| !from_end) {
             sizes.push((shape[0], base));
         }
-        Ok(vec![Picked { axis: 0, integers: integers.into(), from_end: *from_end, is_checked: false }])
+        Ok(vec![Picked {
+            axis: 0,
+            integers: integers.into(),
+            from_end: from_end.then_some(operand.span),
+            is_checked: false,
+        }])
     }
 
-    fn index_in(&mut self, integer: Id, from_end: bool, size: Id, base: Span) -> Id {
+    fn index_in(&mut self, integer: Id, from_end: Option<Span>, size: Id, base: Span) -> Id {
         let (integer, zero) = (self.graph.cast(integer, Scalar::I64), self.graph.int(0));
         let (index, written) = match from_end {
-            true => (self.graph.sub(size, integer), self.graph.sub(zero, integer)),
-            false => (integer, integer),
+            Some(_) => (self.graph.sub(size, integer), self.graph.sub(zero, integer)),
+            None => (integer, integer),
         };
         let confined = self.confine(index, size);
         if confined == index {
@@ -267,6 +273,13 @@ impl Checker<'_> {
         let (from_start, before_end) = (self.graph.binary(Binary::Le, zero, index), self.graph.less(index, size));
         let (ok, middle) =
             (self.graph.and(from_start, before_end), format!(" is out of range for `{}`, of size ", self.quote(base)));
+        // The value of `-k` alone would mislead where it is not negative.
+        if let Some(negated) = from_end.filter(|_| self.graph.known_int(integer).is_none_or(|known| known <= 0)) {
+            let text = self.quote(negated);
+            let (start, reason) = (format!("index `-{text}`{middle}"), format!(", as `{text}` is "));
+            let help = "an index that is negated as written counts from the end, where `-1` is the last item";
+            return self.checked(confined, ok, &[size, integer], Complaint::new(&[&start, &reason, ""]).help(help));
+        }
         self.checked(confined, ok, &[written, size], Complaint::new(&["index ", &middle, ""]).help(FROM_END_HELP))
     }
 

@@ -16,6 +16,7 @@ mod boundary;
 mod builtins;
 mod call;
 mod checker;
+mod definition;
 mod derivative;
 mod expr;
 mod flow;

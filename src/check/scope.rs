@@ -70,6 +70,8 @@ pub struct CallSite {
     /// Whether the caller is the user's code, rather than the standard library.
     pub is_users: bool,
     pub definition: Span,
+    /// Where each argument was written, if the function is the standard library's.
+    pub arguments: Vec<(Name, Span)>,
 }
 
 /// A file, or one inlined call.

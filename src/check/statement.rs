@@ -9,9 +9,7 @@ use super::scope::{Held, Role, ScopeKind};
 use super::value::Value;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::tree::{
-    Body, Expr, ExprKind, Ident, MarkKind, Name, Pattern, PatternKind, Step, Stmt, StmtKind, Type,
-};
+use crate::syntax::tree::{Body, Expr, ExprKind, Ident, MarkKind, Name, Pattern, Step, Stmt, StmtKind, Type};
 
 /// The names that a statement binds or changes, where it is itself a binding.
 fn bound_names(statement: &Stmt) -> Vec<(&Name, Span)> {
@@ -64,6 +62,7 @@ impl Checker<'_> {
             StmtKind::Expr(expr) => return self.expr(expr).and_then(|value| self.used(value, is_value, Some(expr))),
             StmtKind::If { branches, otherwise } => return self.if_statement(branches, otherwise.as_ref(), is_value),
             StmtKind::For { binders, hint, body } => {
+                let _ = self.refuse_repeated_binders(binders);
                 return self.for_statement(binders, *hint, body).and_then(|value| self.used(value, is_value, None));
             }
             StmtKind::Bind { pattern, annotation, value } => self.bind(pattern, annotation.as_ref(), value),
@@ -123,6 +122,10 @@ impl Checker<'_> {
         if is_value || matches!(value, Value::Nothing) {
             return Ok(value);
         }
+        self.thrown_away(expr)
+    }
+
+    pub fn thrown_away<T>(&mut self, expr: Option<&Expr>) -> Checked<T> {
         let text = self.quote(self.here());
         let updated = expr.and_then(|expr| match &expr.kind {
             ExprKind::Call { callee, arguments } if self.quote(callee.span) == "append" => arguments.first(),
@@ -151,26 +154,23 @@ impl Checker<'_> {
             },
         };
         self.all(pattern_names(pattern), |this, (name, span)| this.keep_item(name, span))?;
-        self.bind_pattern(pattern, value, Role::Plain)?;
-        let names = pattern_names(pattern);
-        let is_repeated =
-            |position: &usize| names[..*position].iter().any(|(earlier, _)| *earlier == names[*position].0);
-        match (0..names.len()).filter(|&position| &**names[position].0 != "_").find(is_repeated) {
-            Some(position) if !matches!(pattern.kind, PatternKind::Name(_)) => {
-                self.fail_at(names[position].1, format!("`{}` is bound twice here", names[position].0))
-            }
-            _ => Ok(()),
-        }
+        self.bind_pattern(pattern, value, Role::Plain)
     }
 
     /// Refuses to replace the item of a loop.
     pub fn keep_item(&mut self, name: &str, span: Span) -> Checked<()> {
         let Some(Role::Item(source)) = self.local(name).map(|variable| variable.role) else { return Ok(()) };
         let source = self.quote(source);
-        let help = format!(
-            "to change `{source}`, loop over `(i, {name}) ∈ enumerate({source})` and set `{source}[i]`; to keep it, \
-             give the new value a name of its own"
-        );
+        let is_variable =
+            source.split('.').all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_'));
+        let index = ["i", "j", "k"].into_iter().find(|index| self.find(index).is_none()).unwrap_or("position");
+        let help = match is_variable {
+            true => format!(
+                "to change `{source}`, loop over `({index}, {name}) ∈ enumerate({source})` and set `{source}[{index}]`; \
+                 to keep it, give the new value a name of its own"
+            ),
+            false => "give the new value a name of its own".to_owned(),
+        };
         self.refuse_at(span, format!("`{name}` is the loop's item, so this would change only a copy"), help)
     }
 

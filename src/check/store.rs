@@ -6,9 +6,9 @@ use super::loops::Update;
 use super::mentions::{bare_name, expr_reads};
 use super::path::Complaint;
 use super::scope::Role;
-use super::value::{Group, Operand, Tensor, Value};
+use super::value::{Grade, Group, Operand, Tensor, Value};
 use super::values::{Arithmetic, Kind};
-use crate::ir::{Binary, Id, Monoid, Scalar, Scatter};
+use crate::ir::{Binary, Constant, Id, Interval, Monoid, Scalar, Scatter};
 use crate::source::Span;
 use crate::syntax::tree::{BinaryOp, Binder, Expr, Ident, Name, Pattern, PatternKind, Place, Step, Subscript};
 
@@ -26,6 +26,8 @@ pub struct Change<'t> {
     pub value: &'t Value,
     /// The variable, for messages.
     pub root: Span,
+    /// The fields of it that have been entered, each after its dot.
+    pub fields: &'t str,
 }
 
 /// The items of an array that a store reaches: `selection`, for each setting of `outer` at which `when` holds.
@@ -34,6 +36,14 @@ pub struct Target {
     pub outer: Vec<Id>,
     pub when: Id,
     pub selection: Selection,
+}
+
+/// `fields`, and then a part of the record or tuple that they lead to.
+pub fn field_path(fields: &str, group: &Group, position: usize) -> String {
+    match &group.names {
+        Some(names) => format!("{fields}.{}", names[position]),
+        None => fields.to_owned(),
+    }
 }
 
 fn binder(name: &Name, span: Span, source: Option<Expr>) -> Binder {
@@ -75,7 +85,7 @@ impl Checker<'_> {
         let ((parts, value), outer) = (sweep.result, sweep.terms.indices);
         let selection = Selection { repeats: sweep.repeats, ..Selection::default() };
         let target = Target { outer: outer.clone(), when: sweep.terms.when, selection };
-        let change = Change { op, value: &value, root: place.root.span };
+        let change = Change { op, value: &value, root: place.root.span, fields: "" };
         let changed =
             self.at(place.span, |this| this.within(&outer, |this| this.descend(&whole, target, &parts, &change)));
         Ok((changed?, if role == Role::Collected { Role::Plain } else { role }))
@@ -109,9 +119,45 @@ impl Checker<'_> {
                 self.at(span, |this| this.warn(message, help));
             }
         }
+        let name = &root.name;
+        if self.find(name).is_none() && !self.is_predefined(name) && expr_reads(value, name) {
+            let help =
+                format!("for a recurrence, make it first, as in `{name} := zeros(n)`, and fill it in a `∀` loop");
+            return self.refuse_at(root.span, format!("`{name}` is new, so it cannot be defined by itself"), help);
+        }
         let extents = self.infer_extents(binders, None, &mut |this| this.value(value).map(drop))?;
         let sweep = self.sweep(binders, &extents, None, &mut |this| this.value(value))?;
+        for (axis, (binder, item)) in binders.iter().zip(&sweep.items).enumerate() {
+            let Some(range) = &binder.source else { continue };
+            self.at(range.span, |this| this.counts_from_zero(name, item, &sweep.terms.indices[..=axis]))?;
+        }
         self.gather_rectangle(&sweep.terms.indices, &sweep.result)
+    }
+
+    /// Holds the item of a new array's range to the position that it is stored at, which is the last of `indices`.
+    fn counts_from_zero(&mut self, array: &str, item: &Value, indices: &[Id]) -> Checked<()> {
+        let message = format!("`{array}` is new, so the range of its index must count up from 0");
+        let help = format!(
+            "to set a part of `{array}`, make it first, as in `{array} := zeros(n)`; to list a value for each item, write \
+             `{array} := [… ∀ i ∈ {}]`",
+            self.quote(self.here())
+        );
+        let is_integer = |&node: &Id| self.graph[node].rank == 0 && self.graph[node].ty.is_integer();
+        let Some(item) = item.as_tensor().map(|tensor| tensor.re).filter(is_integer) else {
+            return self.refuse(message, help);
+        };
+        let (index, zero) = (indices[indices.len() - 1], self.graph.int(0));
+        let item = self.graph.cast(item, Scalar::I64);
+        if item == index {
+            return Ok(());
+        }
+        let first = self.graph.substitute(item, &[index], &[zero]);
+        if self.graph.known_int(first).is_some_and(|first| first != 0) {
+            return self.refuse(message, help);
+        }
+        let ok = self.graph.equal(item, index);
+        self.within(indices, |this| this.require(ok, &[], Complaint::new(&[&message]).help(&help)));
+        Ok(())
     }
 
     /// The subscripts of a place that run over an axis or a range of their own, and the axes' sizes.
@@ -224,7 +270,8 @@ impl Checker<'_> {
         };
         if !rest.is_empty() || change.op.is_some() || !target.selection.indices.is_empty() {
             let position = self.field_position(record, name, span, change.root)?;
-            let part = self.descend(&record.parts[position], target, rest, change)?;
+            let fields = &format!("{}.{name}", change.fields);
+            let part = self.descend(&record.parts[position], target, rest, &Change { fields, ..*change })?;
             return Ok(record.with_part(position, self.column(whole, &part)?));
         }
         // A whole field is replaced. It keeps its type if the new value fits that.
@@ -307,11 +354,10 @@ impl Checker<'_> {
             let (root, found) = (self.quote(change.root), self.a_value(change.value));
             return self.fail(format!("cannot store {found} in `{root}`, which is `{}`", self.type_name(whole)));
         };
-        let parts = group
-            .parts
-            .iter()
-            .zip(&values)
-            .map(|(part, value)| self.put(part, target.clone(), &Change { value, ..*change }));
+        let parts = group.parts.iter().zip(&values).enumerate().map(|(position, (part, value))| {
+            let fields = &field_path(change.fields, group, position);
+            self.put(part, target.clone(), &Change { value, fields, ..*change })
+        });
         Ok(group.with_parts(parts.collect::<Checked<_>>()?))
     }
 
@@ -341,7 +387,7 @@ impl Checker<'_> {
             None => None,
             Some(Arithmetic::Add) if accumulates => Some(Monoid::Add),
             Some(Arithmetic::Subtract) if accumulates => {
-                let term = self.storable(scalar, kind, change.root)?;
+                let term = self.storable(scalar, kind, change)?;
                 scalar = self.negate(term)?;
                 Some(Monoid::Add)
             }
@@ -362,7 +408,7 @@ impl Checker<'_> {
                 None
             }
         };
-        let mut values = self.storable(scalar, kind, change.root)?.nodes();
+        let mut values = self.storable(scalar, kind, change)?.nodes();
         Ok(array.map(|base| {
             let (binders, value) = (target.outer.clone(), values.next().unwrap_or(base));
             self.write(Scatter { combine, binders, base, when: target.when, value, indices: indices.clone() })
@@ -370,18 +416,27 @@ impl Checker<'_> {
     }
 
     /// A scalar in the type of the array that it is put in, which may round it but not change its nature.
-    pub fn storable(&mut self, scalar: Tensor, kind: Kind, root: Span) -> Checked<Tensor> {
+    fn storable(&mut self, scalar: Tensor, kind: Kind, change: &Change) -> Checked<Tensor> {
         let scalar = if kind.scalar.is_integer() { self.as_integer(scalar).unwrap_or(scalar) } else { scalar };
         let own = self.kind(scalar);
+        // An update wraps around, as the type's arithmetic does.
+        let is_too_large = |literal: &Constant| {
+            let are_integers = own.scalar.is_integer() && kind.scalar.is_integer();
+            are_integers && change.op.is_none() && !Interval::point(literal.to_int()).fits(kind.scalar)
+        };
+        let unfit = self.graph[scalar.re].known.filter(|_| own.grade == Grade::Literal).filter(is_too_large);
         let remedy = match (own.scalar, kind.scalar) {
+            (_, Scalar::I64) if unfit.is_some() => Some("real"),
+            _ if unfit.is_some() => Some("int"),
             (a, b) if (a == Scalar::Text) != (b == Scalar::Text) => None,
             _ if own.is_complex && !kind.is_complex => Some("complex"),
             (a, b) if a.is_float() && !b.is_float() => Some("real"),
             (a, Scalar::Bool) if a != Scalar::Bool => Some("int"),
             _ => return Ok(self.convert(scalar, kind)),
         };
-        let (root, held) = (self.quote(root), self.kind_name(kind));
-        let message = format!("cannot store `{}` in `{root}`, which holds `{held}`", self.kind_name(own));
+        let (root, held) = (self.quote(change.root) + change.fields, self.kind_name(kind));
+        let stored = unfit.map_or_else(|| self.kind_name(own), |literal| literal.to_int().to_string());
+        let message = format!("cannot store `{stored}` in `{root}`, which holds `{held}`");
         match remedy {
             Some(wider) => self.refuse(
                 message,

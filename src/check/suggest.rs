@@ -7,6 +7,45 @@ use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::tree::{Function, Name};
 
+/// Names that other languages have, and what to write for them.
+const FOREIGN: &[(&[&str], &str)] = &[
+    (&["len", "size", "numel"], "`length(x)`, or `shape(x)` for every axis"),
+    (&["ln"], "`log`"),
+    (&["arcsin"], "`asin`"),
+    (&["arccos"], "`acos`"),
+    (&["arctan"], "`atan`"),
+    (&["arctan2"], "`atan2`"),
+    (&["arcsinh"], "`asinh`"),
+    (&["arccosh"], "`acosh`"),
+    (&["arctanh"], "`atanh`"),
+    (&["dot", "inner"], "`a · b` for vectors, or `A ⊗ B` (typed `A @ B`) for matrices"),
+    (&["matmul"], "`A ⊗ B`, typed `A @ B`"),
+    (&["einsum"], "the indices out, as in `C[i, j] := ∑ k: A[i, k] × B[k, j]`"),
+    (&["pow", "power"], "`a^b`"),
+    (&["fabs", "absolute"], "`abs(x)` or `|x|`"),
+    (&["maximum", "amax"], "`max`"),
+    (&["minimum", "amin"], "`min`"),
+    (&["clip"], "`clamp`"),
+    (&["arange"], "`range(a, b, step)` or `a..<b`"),
+    (&["array", "asarray"], "the list alone: `[1, 2, 3]` is an array"),
+    (&["concatenate", "hstack", "vstack"], "`concat` or `stack`"),
+    (&["zeros_like"], "`zeros(shape(x))`"),
+    (&["ones_like"], "`ones(shape(x))`"),
+    (&["identity"], "`eye`"),
+    (&["ravel"], "`flatten`"),
+    (&["flip", "reversed"], "`reverse`"),
+    (&["sorted"], "`sort`"),
+    (&["average", "avg"], "`mean`"),
+    (&["float", "double", "float64"], "`real` or `f64`"),
+    (&["float32"], "`f32`"),
+    (&["str"], "`\"{x}\"`"),
+    (&["inf", "Inf"], "`∞` or `infinity`"),
+    (&["rand", "random"], "`uniform()`"),
+    (&["randn"], "`normal()`"),
+    (&["grad"], "`∂y/∂x` or `∇f`"),
+    (&["np", "numpy", "math", "jnp", "torch"], "the function's name alone, as in `sum(x)`"),
+];
+
 /// The candidate that is most like `written`, if any is close. Earlier ones win a tie.
 pub fn closest<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     let (lower, length) = (written.to_lowercase(), written.chars().count());
@@ -43,9 +82,16 @@ impl Checker<'_> {
             Some(&(_, later)) => {
                 error = error.help("a name must be bound above its use, a function's too").note(later, "bound here")
             }
+            None if matches!(name, "i" | "j") && self.follows_a_digit(span) => {
+                error = error.help("the imaginary unit is `im`, as in `2im`")
+            }
             None => error.help = self.advice_for(name),
         }
         self.report(error)
+    }
+
+    fn follows_a_digit(&self, span: Span) -> bool {
+        self.sources.text(Span { start: 0, end: span.start, ..span }).ends_with(|c: char| c.is_ascii_digit())
     }
 
     fn advice_for(&self, name: &str) -> Option<String> {
@@ -60,10 +106,16 @@ impl Checker<'_> {
             return Some(format!("`USE {module}` brings it in"));
         }
         let own = variables().map(|(name, _)| &**name);
+        if let Some((_, ours)) = FOREIGN.iter().find(|(names, _)| names.contains(&name)) {
+            return Some(format!("write {ours}"));
+        }
         let imported = scopes().flat_map(|scope| scope.imports.keys().map(|name| &**name));
         let predefined = builtins::names().chain(modules::prelude_names()).map(|name| -> &str { name });
         let candidates = own.chain(imported).chain(predefined).filter(|name| !name.starts_with(['_', ' ']));
-        closest(name, candidates).map(|other| format!("did you mean `{other}`?"))
+        let is_factor = |part: &str| self.find(part).is_some() || part == "π";
+        let mut halves = name.char_indices().skip(1).map(|(middle, _)| name.split_at(middle));
+        let product = halves.find(|(a, b)| is_factor(a) && is_factor(b)).map(|(a, b)| format!("{a} × {b}"));
+        product.or(closest(name, candidates).map(str::to_owned)).map(|other| format!("did you mean `{other}`?"))
     }
 
     /// A function's body is checked when it is called. This much can be said of one that never is.

@@ -56,6 +56,13 @@ const OTHERS: &[Builtin] = &[
         Some(tensor) if checker.graph[tensor.re].ty != Scalar::Text => Ok(tensor.into()),
         _ => checker.fail(format!("numbers are needed, not {}", checker.a_value(&call[0].value))),
     }),
+    Builtin::new("_array", &["x"], |checker, call| {
+        let Operand { value, span } = &call[0];
+        if value.is_data() && value.nodes().iter().all(|&node| checker.graph[node].rank > 0) {
+            return Ok(value.clone());
+        }
+        checker.fail(format!("an array is needed, but `{}` is {}", checker.quote(*span), checker.a_value(value)))
+    }),
     Builtin::new("_require", &["condition", "message…"], require),
 ];
 
@@ -138,6 +145,15 @@ impl Checker<'_> {
         if seed.and_then(|position| arguments.get(position)).is_some_and(|argument| argument.name.is_none()) {
             let message = format!("`{}` is given too many arguments without a name", builtin.name);
             return self.refuse(message, random::unnamed_seed_help(builtin.name));
+        }
+        if builtin.parameters.last() == Some(&"shape") && arguments.len() > builtin.parameters.len() {
+            let texts: Vec<String> = arguments.iter().map(|argument| self.quote(argument.operand.span)).collect();
+            if arguments.iter().all(|argument| argument.name.is_none()) {
+                let (first, sizes) = texts.split_at(builtin.parameters.len() - 1);
+                let meant = [first, &[format!("[{}]", sizes.join(", "))]].concat().join(", ");
+                let message = format!("`{}` takes its sizes as one list", builtin.name);
+                return self.refuse(message, format!("write `{}({meant})`", builtin.name));
+            }
         }
         let variadic = builtin.parameters.iter().position(|name| name.ends_with('…'));
         let (mut kept, mut further) = (Vec::new(), Vec::new());

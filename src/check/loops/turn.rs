@@ -7,7 +7,7 @@ use crate::check::flow::{Exit, Flow, Jump};
 use crate::check::index::Selection;
 use crate::check::mentions::pattern_names;
 use crate::check::scope::{Held, Role, ScopeKind, Variable, Variables};
-use crate::check::store::{Change, Target, defining_binders};
+use crate::check::store::{Change, Target, defining_binders, field_path};
 use crate::check::value::Value;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Id, Loop, Scalar};
@@ -303,8 +303,9 @@ impl Checker<'_> {
                 }
                 let variable = pass.ends[position].variables.get(home.root).cloned().ok_or(Failed)?;
                 let whole = self.held_value(&variable.held, new.span)?;
-                let store =
-                    |this: &mut Self, array: &Value| this.put_changed(array, pass.counter, &old, &item, source.span);
+                let store = |this: &mut Self, array: &Value| {
+                    this.put_changed(array, pass.counter, &old, &item, (source.span, ""))
+                };
                 let whole = self.at(write.span, |this| {
                     this.within(&[pass.counter], |this| this.at_fields(&whole, &home.fields, store))
                 })?;
@@ -365,13 +366,15 @@ impl Checker<'_> {
         counter: Id,
         old: &Value,
         new: &Value,
-        root: crate::source::Span,
+        (root, fields): (crate::source::Span, &str),
     ) -> Checked<Value> {
         if let (Value::Group(columns), Value::Group(old), Value::Group(new)) = (array, old, new)
             && let (Some(old), Some(new)) = (columns.matching(old), columns.matching(new))
         {
             let parts = columns.parts.iter().zip(old.iter().zip(&new));
-            let parts = parts.map(|(column, (old, new))| self.put_changed(column, counter, old, new, root));
+            let parts = parts.enumerate().map(|(position, (column, (old, new)))| {
+                self.put_changed(column, counter, old, new, (root, &field_path(fields, columns, position)))
+            });
             return Ok(columns.with_parts(parts.collect::<Checked<_>>()?));
         }
         let [before, after] =
@@ -382,6 +385,6 @@ impl Checker<'_> {
         let selection =
             Selection { indices: vec![self.confine(counter, self.shape(array)[0])], ..Selection::default() };
         let target = Target { outer: Vec::new(), when: self.graph.bool(true), selection };
-        self.descend(array, target, &[], &Change { op: None, value: new, root })
+        self.descend(array, target, &[], &Change { op: None, value: new, root, fields })
     }
 }

@@ -189,10 +189,14 @@ impl Checker<'_> {
         let (text, found) = (self.quote(operand.span), self.a_value(&operand.value));
         let message = format!("{what} must be an integer, but `{text}` is {found}");
         match operand.value.as_tensor().filter(|tensor| self.graph[tensor.re].ty.is_float()) {
-            Some(_) => {
+            Some(real) if self.graph[real.re].known.is_some_and(|known| known.to_float().is_infinite()) => {
+                let help = "no integer is infinite: stop at a large one, or repeat with `WHILE` until nothing changes";
+                self.refuse_at(operand.span, message, help)
+            }
+            Some(real) if real.im.is_none() => {
                 self.refuse_at(operand.span, message, format!("round it with `⌊{text}⌋`, or divide with `div(a, b)`"))
             }
-            None => self.fail_at(operand.span, message),
+            _ => self.fail_at(operand.span, message),
         }
     }
 
