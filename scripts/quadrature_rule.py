@@ -59,7 +59,7 @@ def main() -> None:
         scale = mp.sqrt(2 * degree + 1)
         return [0, *(scale * weight * legendre(degree, root) for root, weight in zip(roots, weights, strict=True)), 0]
 
-    edge, inset = ([-1, *interpolation(nodes, at), 0] for at in (0, INSET))
+    edge, inset = ([0, *interpolation(nodes, at), 0] for at in (0, INSET))
     parts = [
         "// Written by scripts/quadrature_rule.py. In each table the samples at the edges come first and last.",
         f"samples := {POINTS + 2}",
@@ -69,8 +69,8 @@ def main() -> None:
         table("weights", f"Exact to degree {2 * POINTS - 1}.", [0, *weights, 0]),
         table("even_rule", f"The orthonormal Legendre coefficient of degree {POINTS - 1}.", coefficient(POINTS - 1)),
         table("odd_rule", f"That of degree {POINTS - 2}.", coefficient(POINTS - 2)),
-        table("edge_rule", "How far the nodes' polynomial misses the first sample.", edge),
-        table("inset_rule", "The same, if that sample is inset.", inset),
+        table("edge_rule", "The value at the lower edge of the polynomial through the nodes.", edge),
+        table("inset_rule", "Its value `inset` from that edge.", inset),
     ]
     print("\n\n".join(parts))
 

@@ -125,6 +125,7 @@ fn single_cost(graph: &Graph, id: Id) -> f64 {
             4.0
         }
         Op::Binary(Binary::Pow) if graph.as_constant(node.operands[1]).is_some() => 2.0,
+        Op::Unary(Unary::Erf | Unary::Erfc) => 32.0,
         Op::Unary(_) | Op::Binary(Binary::Pow | Binary::Atan2 | Binary::Hypot) => 12.0,
         Op::Pick => node.operands.len() as f64,
         Op::Library(Library::Product(p)) => {
