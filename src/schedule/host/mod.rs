@@ -243,12 +243,19 @@ impl Host {
         self.machine.is_gpu() && (self.graph[id].rank > 0 || self.on_accelerator.get(&id) == Some(&true))
     }
 
-    /// Whether a loop has work on arrays within it.
+    /// Whether a loop has work on arrays within it. A handful of elements is no more worth a launch than a scalar is.
     fn has_array_work(&self, id: Id) -> bool {
-        self.graph
-            .nodes_within(id)
-            .into_iter()
-            .any(|inner| self.graph[inner].rank > 0 || matches!(self.graph[inner].op, Op::Reduce(_)))
+        const HANDFUL: i64 = 16;
+        let graph = &self.graph;
+        let is_many = |sizes: &[Id]| {
+            let count = sizes.iter().try_fold(1i64, |count, &size| count.checked_mul(graph.known_int(size)?));
+            count.is_none_or(|count| count > HANDFUL)
+        };
+        graph.nodes_within(id).into_iter().any(|inner| match graph[inner].op {
+            Op::Library(_) => true,
+            Op::Reduce(_) | Op::Scatter { .. } if is_many(&graph.extents(graph[inner].binders())) => true,
+            _ => is_many(&graph.shape(inner)),
+        })
     }
 }
 
