@@ -50,12 +50,12 @@ impl Change {
         let value = match step {
             Step::Negate => graph.unary(Unary::Neg, value),
             Step::Times(slope) => graph.binary(if masked { Binary::Scale } else { Binary::Mul }, value, slope),
-            Step::Over(divisor) if masked => {
+            // Many changes are divided by one value, and so share its reciprocal.
+            Step::Over(divisor) => {
                 let one = graph.number(ty, 1.0);
                 let slope = graph.div(one, divisor);
-                graph.binary(Binary::Scale, value, slope)
+                return self.step(graph, Step::Times(slope));
             }
-            Step::Over(divisor) => graph.div(value, divisor),
             Step::ScaledBy(factor) => graph.binary(Binary::Scale, factor, value),
             Step::OnlyIf(condition) => {
                 let zero = graph.zero(ty);
@@ -232,7 +232,7 @@ impl Formula<'_> {
             (Binary::Mul, _) | (Binary::Scale, 0) => vec![Times(other)],
             (Binary::Scale, _) => vec![ScaledBy(a)],
             (Binary::Div, 0) => vec![Over(b)],
-            (Binary::Div, _) => vec![Times(self.graph.div(y, b)), Negate],
+            (Binary::Div, _) => vec![Times(y), Over(b), Negate],
             (Binary::Mod, _) => {
                 let quotient = self.graph.div(a, b);
                 vec![Times(self.graph.unary(Unary::Floor, quotient)), Negate]

@@ -74,6 +74,7 @@ impl Graph {
         Some(match node.op {
             Op::Size(_) | Op::Param(ParamKind::Size, _) => Interval { low: 0, high: MAX_SIZE.into() },
             Op::Param(ParamKind::Index, _) => of(0).positions(),
+            Op::Check(_) if self.is_doomed(node) => return None,
             Op::Binding(_) | Op::StopGradient | Op::Check(_) => of(0),
             // An empty array reads as zero.
             Op::Index => of(0).hull(Interval::point(0)),
@@ -97,6 +98,12 @@ impl Graph {
             Op::Binary(op) => binary(op, of(0), of(1))?,
             _ => return None,
         })
+    }
+
+    /// Whether a check that may fail stands on a constant, such as one that wrapped. Nothing may be folded on that
+    /// value, or the failure would go with it.
+    pub(super) fn is_doomed(&self, node: &Node) -> bool {
+        matches!(node.op, Op::Check(_)) && node.known.is_none() && self[node.operands[0]].known.is_some()
     }
 
     /// A bound on the size of a float that is made of integers, which is then neither NaN nor infinite.

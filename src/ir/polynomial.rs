@@ -118,7 +118,7 @@ impl Graph {
         let spent = *fuel == 0;
         let mut operand = |position: usize| self.expand(node.operands[position], see_through, fuel);
         let expanded = match node.op {
-            _ if spent => return Polynomial::atom(id),
+            _ if spent || self.is_doomed(node) => return Polynomial::atom(id),
             Op::Binding(_) | Op::StopGradient | Op::Check(_) if see_through => operand(0),
             Op::Unary(Unary::Neg) => Polynomial::default().plus(-1, &operand(0)),
             Op::Binary(Binary::Add) => operand(0).plus(1, &operand(1)),

@@ -75,3 +75,13 @@ fn warnings_come_with_the_program() {
     let severities: Vec<_> = program.warnings().map(Diagnostic::severity).collect();
     assert_eq!(severities, [Some(miette::Severity::Warning)]);
 }
+
+/// A uniform ball has a potential energy of -3/5, and so has the virial of its forces.
+#[test]
+fn the_gravity_example_matches_theory() {
+    let program = ShimmerCompiler::new().compile(include_str!("../../examples/gravity.shm")).unwrap();
+    let outputs = program.run(Inputs::new().with("n", 2000i64)).unwrap();
+    for name in ["energy", "virial"] {
+        assert!((outputs[name].as_scalar::<f64>().unwrap() + 0.6).abs() < 0.01, "{name} is {}", outputs[name]);
+    }
+}

@@ -107,10 +107,12 @@ impl Reverse<'_> {
     fn send_within(&mut self, pending: &mut Pending, binders: &[Id], body: Id, change: Change) -> Result<(), NoRule> {
         let mut inner = Pending::new();
         self.send(&mut inner, body, &[], &[], change);
-        for (id, parts) in self.sweep(inner, Some(binders))? {
-            let summed = |part: Part| Part { binders: [binders, &part.binders].concat(), ..part };
-            pending.entry(id).or_default().extend(parts.into_iter().map(summed));
+        // One loop at a time, so that what a whole row shares is passed once, with the sum over the row.
+        for &binder in binders.iter().rev() {
+            inner = self.sweep(inner, Some(&[binder]))?;
+            inner.values_mut().flatten().for_each(|part| part.binders.insert(0, binder));
         }
+        inner.into_iter().for_each(|(id, parts)| pending.entry(id).or_default().extend(parts));
         Ok(())
     }
 
