@@ -103,8 +103,8 @@ impl Checker<'_> {
         let start = format!("`{user}` needs a square matrix, but `{text}` has ");
         let parts = [&start[..], " rows and ", " columns"];
         let help = match user {
-            "solve" => Some("for a least-squares fit, `USE linalg` and call `lstsq`"),
-            "inv" => Some("for a pseudo-inverse, `USE linalg` and call `pinv`"),
+            "solve" => Some("a least-squares fit is `solve(Aᵀ ⊗ A, Aᵀ ⊗ b)`"),
+            "inv" => Some("the pseudo-inverse of a tall matrix is `solve(Aᵀ ⊗ A, Aᵀ)`"),
             _ => None,
         };
         let size = self.agree(rows, columns, Complaint { parts: &parts, help })?;
@@ -132,8 +132,7 @@ impl Checker<'_> {
         let message =
             if item.is_empty() { format!("`{text}` is singular") } else { format!("a matrix in `{text}` is singular") };
         let (ok, parts) = (self.graph.not(is_singular), [&message[..]]);
-        let complaint =
-            Complaint::new(&parts).help("its rows are not independent; `lstsq` and `pinv` in `linalg` allow that");
+        let complaint = Complaint::new(&parts).help("its rows are not independent");
         // As a factor the check is in every derivative too, even where the solution itself is not needed.
         let one = self.graph.number(self.graph[element.re].ty, 1.0);
         let one = self.checked(one, ok, &[], complaint);

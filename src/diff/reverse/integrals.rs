@@ -15,7 +15,7 @@ impl Reverse<'_> {
     ) -> Result<(), NoRule> {
         let integral = Integral::from_operands(&self.graph.open(id));
         self.send_to_limits(pending, &integral, results);
-        let mut within = Pending::new();
+        let mut within = Pending::default();
         for &(position, change) in results {
             self.send_whole(&mut within, integral.terms[position], change);
         }
@@ -29,7 +29,7 @@ impl Reverse<'_> {
         self.graph.span = self.graph[id].span;
         for ((outer, part), total) in targets.into_iter().zip(self.graph.integral(&Integral { terms, ..integral })) {
             let change = Change { value: self.graph.index(total, &part.binders), ..part.change };
-            pending.entry(outer).or_default().push(Part { change, ..part });
+            pending.add(self.graph, outer, Part { change, ..part });
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ impl Reverse<'_> {
         if has_stretches {
             self.counted.insert(self.graph[repeat.next[0]].operands[0], false);
         }
-        let (mut back, mut within) = (Carried::default(), Pending::new());
+        let (mut back, mut within) = (Carried::default(), Pending::default());
         for &position in &active {
             let last = results.iter().find(|(result, _)| *result == position).map(|(_, change)| change.value);
             let change = back.add(self.graph, repeat.states[position], last);

@@ -13,7 +13,7 @@ use super::activity::Activity;
 use super::linear::Linear;
 use super::slopes::{Change, Step, linear_operands, operand_steps, reduction_terms, slope_type};
 use super::{NoRule, sequential};
-use crate::ir::{Binary, Graph, Id, IdMap, Monoid, Op, Reducer, Scatter};
+use crate::ir::{Binary, Graph, Id, IdMap, IdSet, Monoid, Op, Reducer, Scatter};
 
 /// The cotangent of each of `xs`, given that of `y`.
 pub fn cotangents(graph: &mut Graph, y: Id, seed: Change, xs: &[Id]) -> Result<Vec<Option<Change>>, NoRule> {
@@ -25,7 +25,7 @@ pub fn cotangents(graph: &mut Graph, y: Id, seed: Change, xs: &[Id]) -> Result<V
         results: IdMap::default(),
         counted: IdMap::default(),
     };
-    let mut pending = Pending::new();
+    let mut pending = Pending::default();
     reverse.send_whole(&mut pending, y, seed);
     reverse.sweep(pending, None)?;
     Ok(reverse.found)
@@ -38,8 +38,26 @@ struct Part {
     change: Change,
 }
 
-/// Users have higher numbers than their operands, so the last of these has all its parts.
-type Pending = BTreeMap<Id, Vec<Part>>;
+type Parts = BTreeMap<Id, Vec<Part>>;
+
+/// The state of one sweep. A node's cotangent depends on just the loops that the node does, so a change that passes to
+/// a node with fewer is summed over the others. What a row or a column shares is thus passed once.
+#[derive(Default)]
+struct Pending {
+    /// Users have higher numbers than their operands, so the last of these has all its parts.
+    parts: Parts,
+    /// The indices of the parallel loops that the sweep has entered.
+    opened: IdSet,
+    /// Those of them that the changes now being sent depend on, outermost first.
+    context: Vec<Id>,
+}
+
+impl Pending {
+    fn add(&mut self, graph: &Graph, to: Id, mut part: Part) {
+        part.binders.splice(..0, self.context.iter().copied().filter(|&index| !graph[to].depends_on(index)));
+        self.parts.entry(to).or_default().push(part);
+    }
+}
 
 struct Reverse<'a> {
     graph: &'a mut Graph,
@@ -54,10 +72,13 @@ struct Reverse<'a> {
 
 impl Reverse<'_> {
     /// Passes parts back through every node that depends on `binders`, or through all. Gives what reaches the others.
-    fn sweep(&mut self, mut pending: Pending, binders: Option<&[Id]>) -> Result<Pending, NoRule> {
-        let mut outside = Pending::new();
-        while let Some((id, parts)) = pending.pop_last() {
-            if binders.is_some_and(|binders| binders.contains(&id) || !self.graph[id].depends_on_any(binders)) {
+    fn sweep(&mut self, mut pending: Pending, binders: Option<&[Id]>) -> Result<Parts, NoRule> {
+        let mut outside = Parts::new();
+        while let Some((id, parts)) = pending.parts.pop_last() {
+            pending.context =
+                self.graph[id].free.iter().copied().filter(|index| pending.opened.contains(index)).collect();
+            let is_outside = |binders: &[Id]| binders.contains(&id) || !self.graph[id].depends_on_any(binders);
+            if pending.context.is_empty() && binders.is_some_and(is_outside) {
                 outside.entry(id).or_default().extend(parts);
                 continue;
             }
@@ -72,7 +93,7 @@ impl Reverse<'_> {
             let variable = self.variables.iter().position(|&x| x == id);
             if variable.is_none() && matches!(self.graph[id].op, Op::Binding(_)) {
                 let operand = self.graph[id].operands[0];
-                pending.entry(operand).or_default().extend(parts);
+                pending.parts.entry(operand).or_default().extend(parts);
                 continue;
             }
             let change = self.total(id, parts);
@@ -87,7 +108,7 @@ impl Reverse<'_> {
     fn send(&mut self, pending: &mut Pending, to: Id, binders: &[Id], indices: &[Id], change: Change) {
         if self.activity.is_active(self.graph, to) {
             let change = change.cast(self.graph, self.graph[to].ty);
-            pending.entry(to).or_default().push(Part { binders: binders.to_vec(), indices: indices.to_vec(), change });
+            pending.add(self.graph, to, Part { binders: binders.to_vec(), indices: indices.to_vec(), change });
         }
     }
 
@@ -103,17 +124,13 @@ impl Reverse<'_> {
         self.send_each(pending, to, |graph, indices| change.at(graph, indices));
     }
 
-    /// Passes a change back through a loop body, and sums over the loop what leaves it.
-    fn send_within(&mut self, pending: &mut Pending, binders: &[Id], body: Id, change: Change) -> Result<(), NoRule> {
-        let mut inner = Pending::new();
-        self.send(&mut inner, body, &[], &[], change);
-        // One loop at a time, so that what a whole row shares is passed once, with the sum over the row.
-        for &binder in binders.iter().rev() {
-            inner = self.sweep(inner, Some(&[binder]))?;
-            inner.values_mut().flatten().for_each(|part| part.binders.insert(0, binder));
-        }
-        inner.into_iter().for_each(|(id, parts)| pending.entry(id).or_default().extend(parts));
-        Ok(())
+    /// Sends a change to the body of a parallel loop whose indices are new.
+    fn send_within(&mut self, pending: &mut Pending, binders: &[Id], body: Id, change: Change) {
+        let outer = pending.context.len();
+        pending.opened.extend(binders);
+        pending.context.extend(binders);
+        self.send(pending, body, &[], &[], change);
+        pending.context.truncate(outer);
     }
 
     /// The whole cotangent of a node.
@@ -179,12 +196,12 @@ impl Reverse<'_> {
                 let opened = self.graph.open(id);
                 let (binders, body) = opened.split_at(opened.len() - 1);
                 let change = change.at(self.graph, binders);
-                self.send_within(pending, binders, body[0], change)?;
+                self.send_within(pending, binders, body[0], change);
             }
             Op::Reduce(Reducer::Fold(monoid)) => {
                 let terms = reduction_terms(self.graph, id, monoid);
                 let change = change.through(self.graph, &terms.steps);
-                self.send_within(pending, &terms.indices, terms.term, change)?;
+                self.send_within(pending, &terms.indices, terms.term, change);
             }
             Op::Select if node.rank > 0 => {
                 let shape = self.graph.shape(id);
@@ -199,7 +216,7 @@ impl Reverse<'_> {
             Op::Scatter { combine: combine @ (None | Some(Monoid::Add)), binders } => {
                 let scatter = Scatter::from_operands(combine, binders as usize, &self.graph.open(id));
                 let put = change.at(self.graph, &scatter.indices).through(self.graph, &[Step::OnlyIf(scatter.when)]);
-                self.send_within(pending, &scatter.binders, scatter.value, put)?;
+                self.send_within(pending, &scatter.binders, scatter.value, put);
                 let (base, zero) = (scatter.base, self.graph.zero(slope_type(node.ty)));
                 let kept = match combine {
                     None => Change {
@@ -212,7 +229,7 @@ impl Reverse<'_> {
             }
             Op::Get(position) if matches!(self.graph[operands[0]].op, Op::Loop { .. } | Op::Integral) => {
                 self.results.entry(operands[0]).or_default().push((position as usize, change));
-                pending.entry(operands[0]).or_default();
+                pending.parts.entry(operands[0]).or_default();
             }
             Op::Get(_) => return Err(NoRule),
             _ => self.scalar(pending, id, change),
