@@ -115,7 +115,10 @@ fn record(graph: &mut Graph, repeat: &Loop, values: &[Id]) -> Vec<Id> {
         let (base, value) = (graph.new_state(ty, &tape_shape), graph.index(value, &binders));
         let indices = [&[repeat.counter], &binders[..]].concat();
         taping.states.push(base);
-        taping.initial.push(graph.zeros(ty, &tape_shape));
+        // Every item is written before it is read, so none needs clearing.
+        let none = graph.int(0);
+        let empty = graph.zeros(ty, &[&[none], &shape[..]].concat());
+        taping.initial.push(graph.grow(empty, turns));
         taping.next.push(graph.scatter(Scatter { combine: None, binders, base, when: always, value, indices }));
     }
     graph.repeat(&taping).split_off(repeat.states.len())

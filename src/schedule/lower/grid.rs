@@ -61,21 +61,24 @@ fn grid_shape(graph: &mut Graph, mapping: &Mapping) -> Vec<Id> {
     mapping.group_shape.iter().copied().chain(chunks).collect()
 }
 
+/// Whether a vector confines a shift of its own index, which can be out of range only near its ends.
+fn has_edges(graph: &Graph, array: Id) -> bool {
+    let is_shift = |id: Id| {
+        graph[id].op == Op::Binary(Binary::Confine)
+            && graph.polynomial(graph[id].operands[0]).atoms() == graph[array].binders()
+    };
+    graph[array].rank == 1 && graph.nodes_within(array).into_iter().any(is_shift)
+}
+
 impl Lowering<'_> {
     /// A kernel that makes arrays, each with the shape of the axes that lanes run across. The buffer of an update
     /// holds its base.
     pub fn arrays(mut self, arrays: &[(Id, Vec<Id>)]) -> Lowered<Launch> {
-        let mapping = self.mapping.clone();
-        let (groups, shape) = (group_count(self.graph, &mapping), grid_shape(self.graph, &mapping));
+        let groups = group_count(self.graph, &self.mapping);
         let group = self.graph.new_index(groups);
         let reg = self.define(self.narrow_type(group), Expr::Group);
         self.values.insert(group, Value::Reg(reg));
-        let group = if self.graph.known_int(groups) == Some(1) { self.graph.int(0) } else { group };
-        let mut place = self.graph.unflatten(group, &shape);
-        let chunk = mapping.chunk.and_then(|size| Some((place.pop()?, self.graph.int(size))));
-
-        let mut histograms = Vec::new();
-        let mut by_shape: Vec<(&[Id], Vec<Writes>)> = Vec::new();
+        let (mut all, mut histograms) = (Vec::new(), Vec::new());
         for (array, lane_shape) in arrays {
             let buffer = self.buffer(*array, true);
             let bins = self.open_bins(*array)?;
@@ -85,6 +88,47 @@ impl Lowering<'_> {
             if self.graph.can_update_in_place(*array) {
                 self.updated = Some((writes.rest.base, memory));
             }
+            all.push((&lane_shape[..], writes));
+        }
+        match self.graph.known_int(groups) {
+            Some(1) => {
+                let only = self.graph.int(0);
+                self.cover(only, &all)?;
+            }
+            Some(count @ 4..) if arrays.iter().any(|&(array, _)| has_edges(self.graph, array)) => {
+                self.cover_with_edges(group, count, &all)?
+            }
+            _ => self.cover(group, &all)?,
+        }
+        histograms.into_iter().try_for_each(|(bins, buffer)| self.close_bins(bins, buffer))?;
+        Ok(self.finish())
+    }
+
+    /// Gives the groups between the first and the last code of their own, in which shifted reads are proved in range.
+    fn cover_with_edges(&mut self, group: Id, count: i64, all: &[(&[Id], Writes)]) -> Lowered {
+        let (inner_groups, before) = (self.graph.int(count - 2), self.graph.with(Binary::Sub, group, 1));
+        let (inner, confined) =
+            (self.graph.new_index(inner_groups), self.graph.binary(Binary::Confine, before, inner_groups));
+        let is_inner = self.graph.equal(confined, before);
+        self.compute(&[is_inner])?;
+        let then = self.block(|this| {
+            let number = this.value(confined);
+            this.values.insert(inner, number);
+            let group = this.graph.with(Binary::Add, inner, 1);
+            this.cover(group, all)
+        })?;
+        let (condition, otherwise) = (self.reg(is_inner), self.block(|this| this.cover(group, all))?);
+        self.push(Stmt::If { condition, then, otherwise });
+        Ok(())
+    }
+
+    /// Does one group's part of the writes.
+    fn cover(&mut self, group: Id, all: &[(&[Id], Writes)]) -> Lowered {
+        let shape = grid_shape(self.graph, &self.mapping);
+        let mut place = self.graph.unflatten(group, &shape);
+        let chunk = self.mapping.chunk.and_then(|size| Some((place.pop()?, self.graph.int(size))));
+        let mut by_shape: Vec<(&[Id], Vec<Writes>)> = Vec::new();
+        for (lane_shape, writes) in all {
             let writes = writes.at(self.graph, &place);
             match by_shape.iter_mut().find(|(shape, _)| shape == lane_shape) {
                 Some((_, alike)) => alike.push(writes),
@@ -109,8 +153,7 @@ impl Lowering<'_> {
                 None => self.write(writes)?,
             }
         }
-        histograms.into_iter().try_for_each(|(bins, buffer)| self.close_bins(bins, buffer))?;
-        Ok(self.finish())
+        Ok(())
     }
 
     /// The loops across the lanes that cover a group's chunk, each with the writes of one lane.

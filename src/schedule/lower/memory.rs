@@ -162,6 +162,15 @@ impl Lowering<'_> {
         })
     }
 
+    pub(super) fn grown(&mut self, id: Id) -> Lowered {
+        let array = self.graph[id].operands[0];
+        let (to, from) = (self.private_array(id)?, self.memory(array));
+        self.copy(to, from, array)?;
+        self.values.insert(id, Value::Array(to));
+        self.owned.insert(id);
+        Ok(())
+    }
+
     /// Memory that holds the array and may be overwritten: its own if `is_spent`, or else a copy.
     pub(super) fn writable(&mut self, array: Id, is_spent: bool) -> Lowered<Memory> {
         let memory = self.memory(array);

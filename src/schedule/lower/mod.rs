@@ -239,6 +239,7 @@ impl<'a> Lowering<'a> {
                     let value = self.value(equal);
                     self.values.insert(id, value);
                 }
+                Op::Grow => self.grown(id)?,
                 Op::Index => self.loads(&task.nodes),
                 Op::Get(result) => {
                     let Value::Results(results) = self.value(self.graph[id].operands[0]) else { return Err(Unfit) };
