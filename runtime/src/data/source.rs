@@ -11,6 +11,7 @@ use crate::bytes::Bytes;
 
 /// Bytes that one thread reads at a time. Most of a read's cost is in faulting pages in, which threads can share.
 const BLOCK: usize = 1 << 23;
+const LARGE: usize = 1 << 26;
 
 pub(super) enum Source {
     File {
@@ -39,6 +40,17 @@ impl Source {
             Source::File { len, .. } => *len,
             Source::Memory(bytes) => bytes.len(),
         }
+    }
+
+    /// Shows the whole file to `parse`. A large one is mapped, which spares a copy as costly as parsing it.
+    pub fn view<T>(&self, parse: impl FnOnce(&[u8]) -> Result<T, DataError>) -> Result<T, DataError> {
+        if let Source::File { file, len: LARGE.. } = self
+            // SAFETY: as for any mapping, another program must not rewrite the file meanwhile. Our `save` never does.
+            && let Ok(mapped) = unsafe { memmap2::Mmap::map(file) }
+        {
+            return parse(&mapped);
+        }
+        parse(&self.read(0, self.len())?)
     }
 
     /// Allocates nothing unless the file is long enough.

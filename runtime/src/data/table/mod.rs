@@ -25,9 +25,7 @@ const TRIAL: usize = 1 << 16;
 
 /// `usual` is the delimiter that the file's name suggests.
 pub(super) fn read(source: &Source, usual: u8, text_columns: &[&str]) -> Result<Value, DataError> {
-    let bytes = source.read(0, source.len())?;
-    let text = encoding::decode(&bytes)?;
-    Table::find(&text, usual, text_columns)?.read()
+    source.view(|bytes| Table::find(&encoding::decode(bytes)?, usual, text_columns)?.read())
 }
 
 struct Table<'a> {
