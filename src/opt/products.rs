@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use shimmer_runtime::device::{Product, Strides};
 
 use super::nest::{LoopKind, Nest, Nests, OUTSIDE};
-use crate::ir::{Binary, Graph, Id, IdMap, Library, Monoid, Op, Reducer, Scalar};
+use crate::ir::{Binary, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Scalar};
 
 /// A product thinner than this on any side is bound by memory, and does as well in a kernel, where it can be fused.
 const MIN_SIDE: usize = 8;
@@ -15,8 +15,14 @@ const MIN_MULTIPLIES_ON_GPU: f64 = 4e6;
 /// A read of a library product, for each sum that is one.
 pub fn find(graph: &mut Graph, roots: &[Id], for_gpu: bool) -> IdMap<Id> {
     let min_multiplies = if for_gpu { MIN_MULTIPLIES_ON_GPU } else { MIN_MULTIPLIES_ON_CPU };
-    let mut finder =
-        Finder { graph, min_multiplies, nests: Nests::new(true), seen: FxHashSet::default(), found: IdMap::default() };
+    let mut finder = Finder {
+        graph,
+        min_multiplies,
+        nests: Nests::new(true),
+        seen: FxHashSet::default(),
+        found: IdMap::default(),
+        left_as_sums: IdSet::default(),
+    };
     roots.iter().for_each(|&root| finder.visit(root, OUTSIDE));
     finder.found
 }
@@ -27,6 +33,7 @@ struct Finder<'a> {
     nests: Nests,
     seen: FxHashSet<(Id, Nest)>,
     found: IdMap<Id>,
+    left_as_sums: IdSet,
 }
 
 /// The indices of a product, by the factors that use them.
@@ -53,6 +60,9 @@ impl Finder<'_> {
     fn product(&mut self, id: Id, nest: Nest) -> Option<Id> {
         let node = self.graph[id].clone();
         if node.op != Op::Reduce(Reducer::Fold(Monoid::Add)) || !matches!(node.ty, Scalar::F32 | Scalar::F64) {
+            return None;
+        }
+        if self.left_as_sums.contains(&id) {
             return None;
         }
         let (mut outer, mut is_a_term) = (Vec::new(), false);
@@ -83,11 +93,29 @@ impl Finder<'_> {
             Product { element: node.ty, batch, rows, columns, depth: steps, left: left_strides, right: right_strides };
         let indices = [axes.batch, axes.rows, axes.columns].concat();
         let operands = [vec![left, right], self.graph.extents(&indices)].concat();
-        let result = self.graph.make(Op::Library(Library::Product(product)), node.ty, &operands);
+        let mut result = self.graph.make(Op::Library(Library::Product(product)), node.ty, &operands);
+        if self.has_masked_factor(node.body()) {
+            result = self.unless_nan(result, id, &indices);
+        }
         Some(self.graph.index(result, &indices))
     }
 
-    /// `Scale` counts as a plain product here: the two differ only where a matrix holds a NaN or an infinity.
+    fn has_masked_factor(&self, id: Id) -> bool {
+        let is_product = |id: Id| matches!(self.graph[id].op, Op::Binary(Binary::Mul | Binary::Scale));
+        self.graph.reachable(&[id], is_product).into_iter().any(|id| self.graph[id].op == Op::Binary(Binary::Scale))
+    }
+
+    /// The library does not know that a masked zero wins over a NaN. So if it gives any NaN, the sum is done as written.
+    fn unless_nan(&mut self, product: Id, sum: Id, indices: &[Id]) -> Id {
+        let graph = &mut *self.graph;
+        let at = graph.new_indices(&graph.extents(indices));
+        let (element, as_written) = (graph.index(product, &at), graph.substitute(sum, indices, &at));
+        self.left_as_sums.insert(as_written);
+        let is_number = graph.equal(element, element);
+        let (is_sound, exact) = (graph.fold(Monoid::And, &at, is_number), graph.build(&at, as_written));
+        graph.select(is_sound, product, exact)
+    }
+
     fn factors(&self, id: Id, factors: &mut Vec<Id>) {
         match self.graph[id].op {
             Op::Binary(Binary::Mul | Binary::Scale) if factors.len() < 8 => {
