@@ -24,7 +24,7 @@ struct NoRule;
 /// The result has the type of `x`. Integers count as `f64`.
 pub fn derivative(graph: &mut Graph, y: Id, xs: &[Id]) -> Vec<Option<Id>> {
     let span = graph.span;
-    let size = |id: Id| graph.shape(id).into_iter().map(|size| graph.estimate(size)).product::<f64>();
+    let size = |id: Id| graph.estimate_elements(&graph.shape(id));
     let (inputs, outputs) = (xs.iter().map(|&x| size(x)).sum::<f64>(), size(y));
     // A sweep is needed for each input going forward, or for each output going back.
     // Inside a kernel there is no room for a tape of unknown length, so a few more sweeps forward are cheaper.

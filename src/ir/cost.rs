@@ -44,6 +44,11 @@ impl Graph {
         guess.clamp(node.interval.low as f64, node.interval.high as f64)
     }
 
+    /// The likely number of elements in a shape.
+    pub fn estimate_elements(&self, shape: &[Id]) -> f64 {
+        shape.iter().map(|&size| self.estimate(size)).product()
+    }
+
     /// The likely number of settings of some indices.
     pub fn estimate_count(&self, indices: &[Id]) -> f64 {
         indices.iter().map(|&index| self.estimate(self.extent(index))).product()
@@ -135,9 +140,9 @@ fn single_cost(graph: &Graph, id: Id) -> f64 {
             let shape = &node.operands[node.operands.len() - node.rank..];
             let length = graph.estimate(shape[shape.len() - 1 - usize::from(routine.is_complex())]);
             let each = if matches!(routine, Algebra::Fourier { .. }) { length.max(2.0).log2() } else { length / 4.0 };
-            each * shape.iter().map(|&size| graph.estimate(size)).product::<f64>()
+            each * graph.estimate_elements(shape)
         }
-        Op::Library(_) => 64.0 * node.operands[1..].iter().map(|&size| graph.estimate(size)).product::<f64>(),
+        Op::Library(_) => 64.0 * graph.estimate_elements(&node.operands[1..]),
         Op::Effect(_) | Op::Format(_) | Op::Recurse { .. } | Op::Load { .. } => 256.0,
         _ => 1.0,
     }

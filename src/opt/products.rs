@@ -163,7 +163,7 @@ impl Finder<'_> {
                 let array = self.graph[id].operands[0];
                 let copies: Vec<Id> =
                     indices.iter().copied().filter(|&index| self.graph[array].depends_on(index)).collect();
-                let size: f64 = self.graph.shape(array).into_iter().map(|size| self.graph.estimate(size)).product();
+                let size = self.graph.estimate_elements(&self.graph.shape(array));
                 largest = largest.max(size * self.graph.estimate_count(&copies));
             }
         }

@@ -16,7 +16,7 @@ impl Rule for Gather {
         let Some(monoid) = combine else { return self.maps_updates.then(|| as_map(graph, id)).flatten().unwrap_or(id) };
         let mut scatter = Scatter::from_operands(Some(monoid), binders as usize, &graph.open(id));
         reduce_unused(graph, &mut scatter, monoid);
-        let size: f64 = graph.shape(id).into_iter().map(|size| graph.estimate(size)).product();
+        let size = graph.estimate_elements(&graph.shape(id));
         // Visiting every element is worth it only if most are updated, or the array has to be written anyway.
         let is_dense = graph[scatter.base].op == Op::Build || graph.estimate_count(&scatter.binders) * 4.0 >= size;
         let gathered = if is_dense { gather(graph, &scatter, monoid) } else { None };
@@ -26,7 +26,7 @@ impl Rule for Gather {
 
 fn as_map(graph: &mut Graph, id: Id) -> Option<Id> {
     let (shape, binders) = (graph.shape(id), graph[id].binders().len());
-    let size: f64 = shape.iter().map(|&size| graph.estimate(size)).product();
+    let size = graph.estimate_elements(&shape);
     if binders == 0 || graph.estimate_count(graph[id].binders()) * 2.0 < size || graph.can_update_in_place(id) {
         return None;
     }

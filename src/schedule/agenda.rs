@@ -65,19 +65,14 @@ impl Agenda {
 }
 
 /// The operands, with the shape of each array among them.
-pub fn plain_inputs(graph: &mut Graph, id: Id) -> Vec<Id> {
-    let mut inputs = graph[id].operands.to_vec();
+pub fn plain_inputs(graph: &Graph, id: Id) -> Vec<Id> {
+    let operands = &graph[id].operands;
     match graph[id].op {
-        Op::Select => inputs.truncate(3),
-        Op::Get(_) => inputs.truncate(1),
-        _ => {}
+        // A side's shape belongs to that side, and a result's own shape to its users.
+        Op::Select => operands[..3].to_vec(),
+        Op::Get(_) => operands[..1].to_vec(),
+        _ => operands.iter().copied().chain(operands.iter().flat_map(|&operand| graph.shape(operand))).collect(),
     }
-    for position in 0..inputs.len() {
-        if graph[id].op != Op::Select {
-            inputs.extend(graph.shape(inputs[position]));
-        }
-    }
-    inputs
 }
 
 /// Orders every node of the block that `roots` need. A root that is not of this block is only searched.

@@ -60,8 +60,7 @@ impl Mapping {
         match own_axes(graph, id) {
             Some(own) if !machine.is_gpu() && own < mapping.group_shape.len() + mapping.lane_shape.len() => {
                 let shape = [&mapping.group_shape[..], &mapping.lane_shape].concat();
-                let lanes =
-                    machine.lanes_for(shape[own..].iter().map(|&size| graph.estimate(size)).product(), machine.lanes);
+                let lanes = machine.lanes_for(graph.estimate_elements(&shape[own..]), machine.lanes);
                 Mapping {
                     group_shape: shape[..own].to_vec(),
                     lane_shape: shape[own..].to_vec(),

@@ -139,7 +139,7 @@ impl Reshaper<'_> {
             _ if survey.work < 4.0 * machine.group_work => Vec::new(),
             Op::Scatter { .. } if survey.loops.is_empty() && shared_bins(graph, machine, id).is_some() => Vec::new(),
             Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {
-                let bins: f64 = graph.shape(id).into_iter().map(|size| graph.estimate(size)).product();
+                let bins = graph.estimate_elements(&graph.shape(id));
                 let most = (graph.estimate_count(graph[id].binders()) / (4.0 * bins))
                     .min(graph.estimate_count(&survey.rows[..1]));
                 let copies = most.min(machine.histogram_copies) as i64;
@@ -222,7 +222,7 @@ impl Reshaper<'_> {
         let (Some(axes), shape) = (self.axes(graph, array).filter(|axes| !axes.is_empty()), graph.shape(array)) else {
             return false;
         };
-        let size: f64 = shape.iter().map(|&size| graph.estimate(size)).product();
+        let size = graph.estimate_elements(&shape);
         let is_rectangular = shape.iter().all(|&size| !graph[size].depends_on_any(&axes));
         let elements = size * graph.estimate_count(&axes);
         match graph[array].op {
