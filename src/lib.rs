@@ -13,6 +13,8 @@
 //! # Ok::<(), shimmer_lang::Error>(())
 //! ```
 
+#[allow(dead_code, reason = "the REPL and the language server are about to use it")]
+mod catalogue;
 mod check;
 #[doc(hidden)]
 pub mod cli;

@@ -1,6 +1,7 @@
 //! Which names a piece of syntax reads and binds, before anything is known of their values.
 
 use crate::source::Span;
+use crate::syntax::Node;
 use crate::syntax::tree::*;
 
 pub enum Mention<'t> {
@@ -49,11 +50,7 @@ pub fn read_by(expr: &Expr) -> Vec<&Name> {
 }
 
 pub fn pattern_names(pattern: &Pattern) -> Vec<(&Name, Span)> {
-    match &pattern.kind {
-        PatternKind::Name(name) => vec![(name, pattern.span)],
-        PatternKind::Tuple(items) | PatternKind::Array(items) => items.iter().flat_map(pattern_names).collect(),
-        PatternKind::Record(fields) => fields.iter().map(|field| (&field.name, field.span)).collect(),
-    }
+    pattern.names()
 }
 
 pub fn bare_name(expr: &Expr) -> Option<&Name> {
@@ -113,14 +110,8 @@ impl<'t> Walk<'_, 't> {
     }
 
     fn annotation(&mut self, ty: &'t Type) {
-        match &ty.kind {
-            TypeKind::Named(_) => {}
-            TypeKind::Array { element, sizes } => {
-                sizes.iter().for_each(|size| self.either(size));
-                self.annotation(element);
-            }
-            TypeKind::Record(fields) => fields.iter().for_each(|(_, ty)| self.annotation(ty)),
-            TypeKind::Tuple(items) => items.iter().for_each(|ty| self.annotation(ty)),
+        for child in Node::Type(ty).children() {
+            if let Node::Expr(size) = child { self.either(size) } else { self.node(child) }
         }
     }
 
@@ -135,32 +126,34 @@ impl<'t> Walk<'_, 't> {
         });
     }
 
-    fn subscripts(&mut self, subscripts: &'t [Subscript], in_place: bool) {
-        for subscript in subscripts {
-            match subscript {
-                Subscript::At(index) if in_place => self.either(index),
-                Subscript::At(index) => self.expr(index),
-                Subscript::Slice { start, end, step, .. } => {
-                    self.exprs([start, end, step].into_iter().flatten().map(|bound| &**bound));
-                }
-                Subscript::Ranged { index, range } => {
-                    self.expr(range);
-                    self.hide(&index.name);
-                }
-            }
-        }
-    }
-
     fn store(&mut self, place: &'t Place, value: &'t Expr) {
         self.read(&place.root.name, place.root.span);
         self.nested(|this| {
-            for step in &place.steps {
-                if let Step::Index(subscripts, _) = step {
-                    this.subscripts(subscripts, true);
+            for subscript in place.subscripts() {
+                match subscript {
+                    Subscript::At(index) => this.either(index),
+                    Subscript::Slice { .. } => this.children(Node::Subscript(subscript)),
+                    Subscript::Ranged { index, range } => {
+                        this.expr(range);
+                        this.hide(&index.name);
+                    }
                 }
             }
             this.expr(value);
         });
+    }
+
+    fn node(&mut self, node: Node<'t>) {
+        match node {
+            Node::Stmt(statement) => self.statement(statement),
+            Node::Expr(expr) => self.expr(expr),
+            Node::Type(ty) => self.annotation(ty),
+            Node::Subscript(_) => self.children(node),
+        }
+    }
+
+    fn children(&mut self, node: Node<'t>) {
+        stacker::maybe_grow(64 << 10, 4 << 20, || node.children().into_iter().for_each(|child| self.node(child)));
     }
 
     fn statements(&mut self, statements: &'t [Stmt]) {
@@ -169,10 +162,13 @@ impl<'t> Walk<'_, 't> {
 
     fn statement(&mut self, statement: &'t Stmt) {
         match &statement.kind {
-            StmtKind::Bind { pattern, annotation, value } => {
-                self.expr(value);
-                annotation.iter().for_each(|ty| self.annotation(ty));
-                pattern_names(pattern).into_iter().for_each(|(name, _)| self.bind(name));
+            StmtKind::Bind { pattern, .. } => {
+                self.children(Node::Stmt(statement));
+                pattern.names().into_iter().for_each(|(name, _)| self.bind(name));
+            }
+            StmtKind::Input { name, .. } | StmtKind::Field { name, .. } | StmtKind::Block { name, .. } => {
+                self.children(Node::Stmt(statement));
+                self.bind(&name.name);
             }
             StmtKind::Store { place, value } => {
                 self.store(place, value);
@@ -183,41 +179,8 @@ impl<'t> Walk<'_, 't> {
                 self.bind(&name.name);
                 self.function(function);
             }
-            StmtKind::Input { name, annotation, default } => {
-                annotation.iter().for_each(|ty| self.annotation(ty));
-                self.exprs(default);
-                self.bind(&name.name);
-            }
-            StmtKind::Field { name, value } => {
-                self.expr(value);
-                self.bind(&name.name);
-            }
-            StmtKind::If { branches, otherwise } => {
-                for branch in branches {
-                    self.expr(&branch.condition);
-                    self.statements(&branch.body.statements);
-                }
-                otherwise.iter().for_each(|body| self.statements(&body.statements));
-            }
             StmtKind::For { binders, body, .. } => self.binders(binders, |this| this.statements(&body.statements)),
-            StmtKind::While { condition, body } => {
-                self.expr(condition);
-                self.statements(&body.statements);
-            }
-            StmtKind::Loop { body, .. } => self.statements(&body.statements),
-            StmtKind::Block { name, body } => {
-                self.statements(&body.statements);
-                self.bind(&name.name);
-            }
-            StmtKind::Return(value) => self.exprs(value),
-            StmtKind::Print(items) | StmtKind::Await(items) => self.exprs(items),
-            StmtKind::Assert { condition, message } => self.exprs([condition].into_iter().chain(message)),
-            StmtKind::Expr(value) => self.expr(value),
-            StmtKind::Break { .. }
-            | StmtKind::Continue
-            | StmtKind::Use(_)
-            | StmtKind::Precision(_)
-            | StmtKind::Error => {}
+            _ => self.children(Node::Stmt(statement)),
         }
     }
 
@@ -227,50 +190,19 @@ impl<'t> Walk<'_, 't> {
 
     fn expr(&mut self, expr: &'t Expr) {
         match &expr.kind {
-            ExprKind::Int(_) | ExprKind::Float { .. } | ExprKind::Pipeline(_) | ExprKind::Error => {}
             ExprKind::Name(name) => self.read(name, expr.span),
-            ExprKind::Text(parts) => self.exprs(parts.iter().filter_map(|part| match part {
-                TextPart::Value { value, .. } => Some(value),
-                TextPart::Literal(_) => None,
-            })),
-            ExprKind::Paren(inner) | ExprKind::Unary { operand: inner, .. } | ExprKind::Field { base: inner, .. } => {
-                self.expr(inner);
-            }
-            ExprKind::Tuple(items) | ExprKind::Array(items) => self.exprs(items),
             ExprKind::Comprehension { element: body, binders } | ExprKind::Reduction { binders, body, .. } => {
                 self.binders(binders, |this| this.expr(body));
             }
-            ExprKind::Braces(statements) => self.statements(statements),
-            ExprKind::Binary { left, right, .. }
-            | ExprKind::Coefficient { number: left, factor: right }
-            | ExprKind::Power { base: left, exponent: right, .. }
-            | ExprKind::Range { start: left, end: right, .. } => self.exprs([&**left, right]),
-            ExprKind::Compare { first, rest } => {
-                self.exprs([&**first].into_iter().chain(rest.iter().map(|link| &link.right)));
-            }
-            ExprKind::Approx { left, right, tolerance } => {
-                self.exprs([&**left, right].into_iter().chain(tolerance.as_deref()));
-            }
-            ExprKind::Call { callee, arguments } => {
-                self.exprs([&**callee].into_iter().chain(arguments.iter().map(|argument| &argument.value)));
-            }
-            ExprKind::Reduce { arguments, .. } => self.exprs(arguments.iter().map(|argument| &argument.value)),
-            ExprKind::Index { base, subscripts } => {
-                self.expr(base);
-                self.subscripts(subscripts, false);
-            }
-            ExprKind::If { condition, then, otherwise } => self.exprs([&**condition, then, otherwise]),
             ExprKind::Lambda(function) => self.function(function),
-            ExprKind::Derivative { of, by } => self.exprs([&**of].into_iter().chain(by)),
-            ExprKind::Integral(integral) => {
-                self.exprs(integral.limits.iter().flat_map(|(from, to)| [from, to]).chain(&integral.tolerance));
+            ExprKind::Integral(integral) if integral.limits.is_some() => {
+                Node::Expr(expr).children().into_iter().skip(1).for_each(|bound| self.node(bound));
                 self.nested(|this| {
-                    if integral.limits.is_some() {
-                        this.hide(&integral.variable.name);
-                    }
+                    this.hide(&integral.variable.name);
                     this.expr(&integral.integrand);
                 });
             }
+            _ => self.children(Node::Expr(expr)),
         }
     }
 }

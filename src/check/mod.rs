@@ -46,7 +46,9 @@ use shimmer_runtime::value::Value;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Program;
 use crate::source::{FileId, Sources};
+pub use builtins::signatures as builtins;
 use checker::Checker;
+pub use modules::standard_library;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {

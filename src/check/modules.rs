@@ -45,6 +45,11 @@ impl Modules {
     }
 }
 
+/// The text of the prelude, and then that of each module, with its name.
+pub fn standard_library() -> impl Iterator<Item = (Option<&'static str>, &'static str)> {
+    std::iter::once((None, PRELUDE)).chain(STANDARD.iter().map(|&(name, text)| (Some(name), text)))
+}
+
 /// The name that a line defines, if it starts with one.
 fn defined_by(line: &str) -> Option<&str> {
     let (name, rest) = line.split_at(line.find(|c: char| !c.is_alphanumeric() && c != '_')?);

@@ -21,6 +21,14 @@ const fn glyph(symbols: Spellings, plain: Spellings, kind: Kind) -> Glyph {
     Glyph { symbols, plain, kind }
 }
 
+impl Glyph {
+    /// How it is written among glyphs. `/` and `-` are what mathematics uses too.
+    pub fn usual(&self) -> &'static str {
+        let is_typed = matches!(self.kind, Kind::Binary(BinaryOp::Divide | BinaryOp::Subtract));
+        if is_typed { self.plain[0] } else { self.symbols[0] }
+    }
+}
+
 pub static GLYPHS: &[Glyph] = &[
     glyph(&["∑", "Σ"], &[r"\sum", r"\Sigma"], Kind::Reducer(Reducer::Sum)),
     glyph(&["∏", "Π"], &[r"\prod", r"\Pi"], Kind::Reducer(Reducer::Product)),

@@ -8,6 +8,7 @@
 //! `grammar/shimmer.ebnf` describes the same language.
 
 mod brackets;
+mod children;
 mod decode;
 mod floor_division;
 pub mod glyphs;
@@ -22,8 +23,10 @@ mod tests;
 mod token;
 pub mod tree;
 
+pub use children::Node;
 pub use decode::{DecodeError, decode};
 pub use names::normalize;
+pub use token::slice;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};

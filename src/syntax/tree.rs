@@ -500,6 +500,24 @@ pub enum Reducer {
     Any,
 }
 
+impl Place {
+    /// Those of every step.
+    pub fn subscripts(&self) -> impl Iterator<Item = &Subscript> {
+        self.steps.iter().flat_map(|step| if let Step::Index(subscripts, _) = step { &subscripts[..] } else { &[] })
+    }
+}
+
+impl Pattern {
+    /// The names that it binds, and where each stands.
+    pub fn names(&self) -> Vec<(&Name, Span)> {
+        match &self.kind {
+            PatternKind::Name(name) => vec![(name, self.span)],
+            PatternKind::Tuple(items) | PatternKind::Array(items) => items.iter().flat_map(Pattern::names).collect(),
+            PatternKind::Record(fields) => fields.iter().map(|field| (&field.name, field.span)).collect(),
+        }
+    }
+}
+
 impl BinaryOp {
     pub fn is_bitwise(self) -> bool {
         matches!(self, Self::BitAnd | Self::BitXor | Self::ShiftLeft | Self::ShiftRight)

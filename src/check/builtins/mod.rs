@@ -125,6 +125,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     all().map(|builtin| builtin.name).chain(CONSTANTS)
 }
 
+/// Each name, with its parameters unless it is a constant.
+pub fn signatures() -> impl Iterator<Item = (&'static str, Option<&'static [&'static str]>)> {
+    all().map(|builtin| (builtin.name, Some(builtin.parameters))).chain(CONSTANTS.map(|name| (name, None)))
+}
+
 impl Checker<'_> {
     pub fn constant_named(&mut self, name: &str) -> Option<Value> {
         let mut weak = |value: f64| Tensor { re: self.graph.number(Scalar::F64, value), im: None, grade: Grade::Weak };
