@@ -19,6 +19,8 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod codegen;
+#[cfg(test)]
+mod corpus;
 mod diagnostic;
 mod diff;
 mod driver;

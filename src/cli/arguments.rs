@@ -54,6 +54,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Format programs in place
+    Fmt(super::fmt::Formatting),
     /// Show which kernels a program becomes
     Explain {
         file: PathBuf,

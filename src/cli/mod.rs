@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod compile;
 mod explain;
+mod fmt;
 mod load;
 mod profile;
 mod run;
@@ -37,6 +38,7 @@ fn perform(command: Command, terminal: &Terminal) -> Result<u8, Error> {
         Command::Run { file, program, running } => run::run(Source::File(&file), &program, &running, terminal),
         Command::Eval { code, program, running } => run::run(Source::Line(&code), &program, &running, terminal),
         Command::Check { files, program, json } => return check::check(&files, &program, json, terminal),
+        Command::Fmt(formatting) => return Ok(fmt::fmt(&formatting, terminal)),
         Command::Explain { file, program, json } => explain::explain(&file, &program, json, terminal),
         Command::Compile { file, program, emission } => compile::compile(&file, &program, &emission, terminal),
         Command::Bench { file, runs, program, running } => bench::bench(&file, runs, &program, &running, terminal),

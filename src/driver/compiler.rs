@@ -84,6 +84,18 @@ impl ShimmerCompiler {
         self.settings().compile_file(path.as_ref())
     }
 
+    /// Formats a program in the style of [`ShimmerConfig::compression_level`], as `shimmer fmt` does. Its comments and
+    /// its meaning are kept. Only a syntax error is an error.
+    ///
+    /// ```
+    /// let formatted = shimmer_lang::ShimmerCompiler::new().format(r"y:=\sum k in 1..=3:k^2")?;
+    /// assert_eq!(formatted, "y := ∑ k ∈ 1..=3: k²\n");
+    /// # Ok::<(), shimmer_lang::Error>(())
+    /// ```
+    pub fn format(&self, source: impl AsRef<str>) -> Result<String, Error> {
+        super::format("<source>", source.as_ref().as_bytes(), self.config.compression_level.into())
+    }
+
     fn settings(&self) -> Settings {
         let ShimmerConfig { optimization_level, gpu_acceleration, single_precision, seed, .. } = self.config;
         Settings {
@@ -126,7 +138,7 @@ impl Settings {
 }
 
 /// Shows what can be read of the line, and none of the control characters that a binary file is full of.
-fn undecodable(name: &str, bytes: &[u8], error: &DecodeError) -> Error {
+pub(super) fn undecodable(name: &str, bytes: &[u8], error: &DecodeError) -> Error {
     let line = bytes.split(|&byte| byte == b'\n').nth(error.line - 1).unwrap_or_default();
     let line = String::from_utf8_lossy(&line[..line.len().min(100)]).replace(char::is_control, " ");
     let mut sources = Sources::default();

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use shimmer_runtime::data::{self, DataError};
 use shimmer_runtime::value::Value;
 
+use super::error::{Error, Kind};
 use crate::check::Files;
 
 pub struct Disk;
@@ -42,4 +43,26 @@ fn one_name(path: PathBuf) -> PathBuf {
     let Ok(full) = plain.canonicalize() else { return plain };
     let here = std::env::current_dir().and_then(fs::canonicalize).ok();
     here.and_then(|here| Some(full.strip_prefix(here).ok()?.to_owned())).unwrap_or(full)
+}
+
+/// The source files in a folder and below it, in order. What is hidden or linked to is left out.
+pub(crate) fn programs_under(folder: &Path) -> Vec<Result<PathBuf, Error>> {
+    let mut entries = match fs::read_dir(folder).and_then(|entries| entries.collect::<Result<Vec<_>, _>>()) {
+        Ok(entries) => entries,
+        Err(error) => {
+            return vec![Err(Error::new(
+                Kind::Call,
+                format!("{}: {}", folder.display(), DataError::from(error).message),
+            ))];
+        }
+    };
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "shm" || ending == "shimmer");
+    let programs = |entry: fs::DirEntry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => programs_under(&entry.path()),
+        Ok(kind) if kind.is_file() && is_program(&entry.path()) => vec![Ok(entry.path())],
+        _ => Vec::new(),
+    };
+    entries.into_iter().flat_map(programs).collect()
 }

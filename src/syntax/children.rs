@@ -15,7 +15,6 @@ pub enum Node<'t> {
 }
 
 impl<'t> Node<'t> {
-    #[allow(dead_code)]
     pub fn span(self) -> Span {
         match self {
             Node::Stmt(Stmt { span, .. }) | Node::Expr(Expr { span, .. }) | Node::Type(Type { span, .. }) => *span,

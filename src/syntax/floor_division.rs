@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::lexer::{Lexed, lex};
+use super::names::normalize;
 use super::token::{Bracket, Kind, Token, slice};
+use super::tree::Name;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
@@ -20,7 +22,8 @@ pub fn warnings(text: &str, lexed: &Lexed) -> Vec<Diagnostic> {
         let line = before.iter().rposition(|token| matches!(token.kind, Kind::Line(_))).unwrap_or(0);
         let bound = before[line..].iter().find(|token| token.kind == Kind::Name).map(|token| token.span.start);
         let first_uses = first_uses.get_or_insert_with(|| first_use_of_each_name(text, &lexed.tokens));
-        let known = |name: &str| first_uses.get(name).is_some_and(|&at| at < comment.start && Some(at) != bound);
+        let known =
+            |name: &str| first_uses.get(&normalize(name)).is_some_and(|&at| at < comment.start && Some(at) != bound);
         if reads_as_arithmetic(words, &lex(comment.file, words).tokens, known) {
             found.push(
                 Diagnostic::warning(comment, "`//` starts a comment, and does not divide")
@@ -34,14 +37,14 @@ pub fn warnings(text: &str, lexed: &Lexed) -> Vec<Diagnostic> {
 /// Nobody sets an operator off by two spaces, as they do a comment.
 fn could_be_dividend(text: &str, last: Token, comment: Span) -> bool {
     let gap = slice(text, Span { start: last.span.end, end: comment.start, ..comment });
-    let whole = matches!(last.kind, Kind::Name | Kind::Int | Kind::Superscript | Kind::Bar)
+    let whole = matches!(last.kind, Kind::Name | Kind::Int | Kind::Superscript | Kind::Bar | Kind::DoubleBar)
         || matches!(last.kind, Kind::Close(bracket) if !matches!(bracket, Bracket::Text | Bracket::Curly));
     whole && matches!(gap, "" | " ")
 }
 
-fn first_use_of_each_name<'s>(text: &'s str, tokens: &[Token]) -> FxHashMap<&'s str, u32> {
+fn first_use_of_each_name(text: &str, tokens: &[Token]) -> FxHashMap<Name, u32> {
     let names = tokens.iter().rev().filter(|token| token.kind == Kind::Name);
-    names.map(|token| (slice(text, token.span), token.span.start)).collect()
+    names.map(|token| (normalize(slice(text, token.span)), token.span.start)).collect()
 }
 
 /// Whether values and operators alternate, up to the end or to a bracket that the code opened.

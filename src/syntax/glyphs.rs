@@ -12,7 +12,7 @@ pub struct Glyph {
     pub symbols: &'static [&'static str],
     /// ASCII spellings. The first is the usual one, and one of them is the LaTeX name.
     pub plain: &'static [&'static str],
-    kind: Kind,
+    pub(super) kind: Kind,
 }
 
 type Spellings = &'static [&'static str];

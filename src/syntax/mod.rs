@@ -11,12 +11,14 @@ mod brackets;
 mod children;
 mod decode;
 mod floor_division;
+mod format;
 pub mod glyphs;
 mod layout;
 mod lexer;
 mod literals;
 mod lookahead;
 mod names;
+mod outline;
 mod parser;
 #[cfg(test)]
 mod tests;
@@ -25,6 +27,7 @@ pub mod tree;
 
 pub use children::Node;
 pub use decode::{DecodeError, decode};
+pub use format::{Style, format};
 pub use names::normalize;
 pub use token::slice;
 
@@ -33,9 +36,21 @@ use crate::source::{FileId, Span};
 
 /// Reads a whole file. There is a tree whatever the text, and the diagnostics are in source order.
 pub fn parse(file: FileId, text: &str) -> (tree::File, Vec<Diagnostic>) {
+    let Parsed { tree, diagnostics, .. } = read(file, text);
+    (tree, diagnostics)
+}
+
+struct Parsed {
+    tree: tree::File,
+    /// As the parser was given them.
+    tokens: Vec<token::Token>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+fn read(file: FileId, text: &str) -> Parsed {
     if u32::try_from(text.len()).is_err() {
         let error = Diagnostic::error(Span { file, start: 0, end: 0 }, "a source file must be smaller than 4 GiB");
-        return (tree::File::default(), vec![error]);
+        return Parsed { tree: tree::File::default(), tokens: Vec::new(), diagnostics: vec![error] };
     }
     let lexed = lexer::lex(file, text);
     let mut diagnostics = floor_division::warnings(text, &lexed);
@@ -44,5 +59,5 @@ pub fn parse(file: FileId, text: &str) -> (tree::File, Vec<Diagnostic>) {
     let tokens = layout::lay_out(text, &tokens, &mut diagnostics);
     let statements = parser::parse(text, &tokens, lexed.docs, &mut diagnostics);
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
-    (tree::File { statements, comments: lexed.comments }, diagnostics)
+    Parsed { tree: tree::File { statements, comments: lexed.comments }, tokens, diagnostics }
 }

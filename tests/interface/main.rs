@@ -4,6 +4,7 @@ mod commands;
 mod derivatives;
 mod diagnostics;
 mod files;
+mod format;
 mod inputs;
 mod library;
 mod pages;

@@ -122,6 +122,11 @@ pub fn write(path: &Path, value: &Value) -> Result<(), DataError> {
     written.map_err(|error| error.in_file(path))
 }
 
+/// Writes any file. A failure leaves the old one whole.
+pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), DataError> {
+    atomic::replace(path, |out| Ok(out.write_all(bytes)?)).map_err(|error| error.in_file(path))
+}
+
 /// Writes an output into `folder`, which is made if need be: numbers as `NAME.npy`, text as `NAME.json`, and records
 /// and tuples as `NAME.npz`. Gives the file's path.
 pub fn write_output(folder: &Path, name: &str, value: &Value) -> Result<PathBuf, DataError> {

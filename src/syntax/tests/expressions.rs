@@ -11,13 +11,13 @@ fn precedence() {
         ("a & b & c ≠ 1 << 2k", "((BitAnd (BitAnd a b) c) NotEqual (ShiftLeft 1 (coef 2 k)))"),
         ("a - b - c / d × e", "(- (- a b) (* (/ c d) e))"),
         ("-7 mod -3 ⊗ A · v", "(Dot (Contract (Remainder (- 7) (- 3)) A) v)"),
-        ("-x²", "(- (sup x 2))"),
+        ("-x²", "(- (^ x 2))"),
         ("2^-1", "(^ 2 (- 1))"),
         ("2^3^2", "(^ 2 (^ 3 2))"),
-        ("x^y² × z", "(* (^ x (sup y 2)) z)"),
-        ("x⁻¹ + xⁿ", "(+ (sup x (- 1)) (sup x n))"),
-        ("√x² / 2", "(/ (Root (sup x 2)) 2)"),
-        ("√(x)²", "(sup (Root <x>) 2)"),
+        ("x^y² × z", "(* (^ x (^ y 2)) z)"),
+        ("x⁻¹ + xⁿ", "(+ (^ x (- 1)) (^ x n))"),
+        ("√x² / 2", "(/ (Root (^ x 2)) 2)"),
+        ("√(x)²", "(^ (Root <x>) 2)"),
         ("Aᵀ[0] ⊗ U†.f", "(Contract (Transpose A)[0] (Adjoint U).f)"),
     ]);
 }
@@ -29,10 +29,10 @@ fn numbers() {
         ("[2.5, .5, 1e-3, 1e6, 2.0, 3.]", "[2.5 0.5 0.001 1000000.0w 2.0w 3.0w]"),
         ("[100ms, 5μs, 5\u{b5}s, 20ns, 2000ms]", "[0.1 5e-6 5e-6 2e-8 2.0]"),
         ("1..=1e7", "(..= 1 10000000.0w)"),
-        ("[3x², 0.5x[i], 2im, 2msg]", "[(coef 3 (sup x 2)) (coef 0.5 x[i]) (coef 2 im) (coef 2 msg)]"),
+        ("[3x², 0.5x[i], 2im, 2msg]", "[(coef 3 (^ x 2)) (coef 0.5 x[i]) (coef 2 im) (coef 2 msg)]"),
         ("2exp(x) - 2e - 1", "(- (- (coef 2 exp(x)) (coef 2 e)) 1)"),
-        ("-100(a - b)²", "(- (coef 100 (sup <(- a b)> 2)))"),
-        ("[1/2π, 1/4π²]", "[(/ 1 (coef 2 π)) (/ 1 (coef 4 (sup π 2)))]"),
+        ("-100(a - b)²", "(- (coef 100 (^ <(- a b)> 2)))"),
+        ("[1/2π, 1/4π²]", "[(/ 1 (coef 2 π)) (/ 1 (coef 4 (^ π 2)))]"),
     ]);
 }
 
@@ -41,7 +41,7 @@ fn bars_and_brackets() {
     parses(&[
         ("|a| × |b|", "(* (Abs a) (Abs b))"),
         ("||a| - |b||", "(Abs (- (Abs a) (Abs b)))"),
-        ("||a - b||²", "(sup (Norm (- a b)) 2)"),
+        ("||a - b||²", "(^ (Norm (- a b)) 2)"),
         ("|a + ||b|||", "(Abs (+ a (Norm b)))"),
         ("‖x / ‖x‖‖", "(Norm (/ x (Norm x)))"),
         ("|f(|x|)|", "(Abs f((Abs x)))"),
@@ -63,10 +63,10 @@ fn calls_and_indices() {
 #[test]
 fn reducers_and_binders() {
     parses(&[
-        ("∑ x² + 1", "(+ (Sum (sup x 2)) 1)"),
+        ("∑ x² + 1", "(+ (Sum (^ x 2)) 1)"),
         ("∑(x) / n", "(/ Sum(x) n)"),
-        ("Π(A, axis: 0)²", "(sup Product(A axis:0) 2)"),
-        ("mean x² - max |y|", "(- (Mean (sup x 2)) (Max (Abs y)))"),
+        ("Π(A, axis: 0)²", "(^ Product(A axis:0) 2)"),
+        ("mean x² - max |y|", "(- (Mean (^ x 2)) (Max (Abs y)))"),
         ("1 + ∑ k ∈ 1..=n: 1/k + k", "(+ 1 (Sum k∈(..= 1 n): (+ (/ 1 k) k)))"),
         ("∑ i ∈ I, j ∈ J where j ≠ 3: e", "(Sum i∈I j∈J where (j NotEqual 3): e)"),
         ("∑ i, j ∈ 0..<i: A[i, j]", "(Sum i j∈(..< 0 i): A[i j])"),
@@ -119,7 +119,7 @@ fn integrals() {
     parses(&[
         ("∫ d × dist dθ from -π to π/2 + 1 > 0", "((∫ (* d dist) θ (- π) (+ (/ π 2) 1)) Greater 0)"),
         ("∫ ∫ x dx from 0 to y dy from 0 to ∞ within 1e-6", "(∫ (∫ x x 0 y) y 0 ∞ 1e-6)"),
-        ("∫(v²) dt + ∫ w dt", "(+ (∫ <(sup v 2)> t) (∫ w t))"),
+        ("∫(v²) dt + ∫ w dt", "(+ (∫ (^ v 2) t) (∫ w t))"),
         ("∫ x^2dx from 0 to 1", "(∫ (^ x 2) x 0 1)"),
     ]);
 }

@@ -1,6 +1,6 @@
 mod errors;
 mod expressions;
-mod printer;
+mod format;
 mod robustness;
 mod statements;
 mod text;
@@ -10,7 +10,7 @@ use crate::source::FileId;
 
 fn read(source: &str) -> (String, Vec<Diagnostic>) {
     let (file, diagnostics) = super::parse(FileId(0), source);
-    (printer::statements(&file.statements), diagnostics)
+    (super::outline::statements(&file.statements), diagnostics)
 }
 
 fn line_of(source: &str, diagnostic: &Diagnostic) -> usize {

@@ -26,7 +26,7 @@ fn nesting_has_a_limit() {
     assert_eq!(messages(&bodies), ["this is nested more than 200 deep"]);
 }
 
-const PROGRAM: &str = r#"/// Fits.
+pub const PROGRAM: &str = r#"/// Fits.
 ||| fit |||
     ATTN w: {Q: f32[n, 3]}
     f(p, t: real := 1) := p.a × exp(-2t) / √(‖p‖² + |t|)

@@ -1,6 +1,6 @@
-//! The tree as a compact s-expression.
+//! The tree as a compact s-expression. Two programs with one outline mean the same, however they are spelled.
 
-use crate::syntax::tree::*;
+use super::tree::*;
 
 fn join<T>(items: &[T], show: impl Fn(&T) -> String) -> String {
     items.iter().map(show).collect::<Vec<_>>().join(" ")
@@ -27,7 +27,7 @@ fn typed(annotation: &Option<Type>) -> String {
     annotation.as_ref().map(|annotation| format!(":{}", type_of(annotation))).unwrap_or_default()
 }
 
-fn statement(statement: &Stmt) -> String {
+pub fn statement(statement: &Stmt) -> String {
     let marks: String = statement.marks.iter().map(|mark| format!("@{:?} ", mark.kind)).collect();
     let form = match &statement.kind {
         StmtKind::Bind { pattern: p, annotation, value } => {
@@ -134,7 +134,11 @@ fn operator(op: BinaryOp) -> String {
 }
 
 fn expr(whole: &Expr) -> String {
-    assert!(whole.span.start <= whole.span.end, "{whole:?}");
+    debug_assert!(whole.span.start <= whole.span.end, "{whole:?}");
+    stacker::maybe_grow(256 << 10, 4 << 20, || bare_expr(whole))
+}
+
+fn bare_expr(whole: &Expr) -> String {
     match &whole.kind {
         ExprKind::Int(value) => value.to_string(),
         ExprKind::Float { value, whole } => format!("{value:?}{}", if *whole { "w" } else { "" }),
@@ -147,6 +151,8 @@ fn expr(whole: &Expr) -> String {
             format!("(text {parts})")
         }
         ExprKind::Name(name) => name.to_string(),
+        // In ASCII, `x²[i]` needs these.
+        ExprKind::Paren(inner) if matches!(inner.kind, ExprKind::Power { .. }) => expr(inner),
         ExprKind::Paren(inner) => format!("<{}>", expr(inner)),
         ExprKind::Tuple(items) => format!("(tuple {})", join(items, expr)),
         ExprKind::Array(items) => format!("[{}]", join(items, expr)),
@@ -156,9 +162,7 @@ fn expr(whole: &Expr) -> String {
         ExprKind::Unary { op, operand } => format!("({op:?} {})", expr(operand)),
         ExprKind::Binary { op, left, right, .. } => format!("({} {} {})", operator(*op), expr(left), expr(right)),
         ExprKind::Coefficient { number, factor } => format!("(coef {} {})", expr(number), expr(factor)),
-        ExprKind::Power { base, exponent, superscript } => {
-            format!("({} {} {})", if *superscript { "sup" } else { "^" }, expr(base), expr(exponent))
-        }
+        ExprKind::Power { base, exponent, .. } => format!("(^ {} {})", expr(base), expr(exponent)),
         ExprKind::Compare { first, rest } => {
             format!("({} {})", expr(first), join(rest, |next| format!("{:?} {}", next.op, expr(&next.right))))
         }
