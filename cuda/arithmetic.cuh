@@ -83,3 +83,9 @@ INLINE f32 maximum(f32 a, f32 b) { f32 r; asm("max.NaN.f32 %0, %1, %2;" : "=f"(r
 
 // One instruction where `rsqrtf` takes four, for an operand that is known not to be subnormal.
 INLINE f32 rsqrt_of_normal(f32 a) { f32 r; asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(a)); return r; }
+
+// To 1 ULP, and with no branch.
+INLINE f32 reciprocal(f32 a) { f32 r; asm("rcp.approx.f32 %0, %1;" : "=f"(r) : "f"(a)); return r; }
+
+// The power needs no care for subnormals, as the square of one is 0 anyway.
+INLINE f32 exp2_squared(f32 a) { f32 r; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(a)); return r * r; }

@@ -22,6 +22,9 @@ template <class To, class From> INLINE To saturate(From x) {
     }
 }
 
+INLINE i32 floor_to_i32(f32 x) { return __float2int_rd(x); }
+INLINE i32 floor_to_i32(f64 x) { return x != x ? 0 : __double2int_rd(x); }
+
 INLINE f32 widen(f16 x) { f32 r; asm("cvt.f32.f16 %0, %1;" : "=f"(r) : "h"(x.bits)); return r; }
 INLINE f32 widen(bf16 x) { return from_bits<f32>(u32(x.bits) << 16); }
 

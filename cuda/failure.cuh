@@ -14,6 +14,9 @@ struct Record {
 
 INLINE bool has_failed(const Record* record) { return *static_cast<const volatile u32*>(&record->claimed) != 0; }
 
+// Sees at least the failures of earlier launches. Every thread asks, so it must come from the nearest cache.
+INLINE bool had_failed(const Record* record) { return record->claimed != 0; }
+
 // Out of line, to keep the loops that hold checks small.
 __device__ __noinline__ void fail(Record* record, u32 fault, u64 a = 0, u64 b = 0, u64 c = 0) {
     if (has_failed(record) || atomicExch(&record->claimed, 1) != 0) return;

@@ -61,13 +61,15 @@ pub struct Address(pub u64);
 pub struct KernelHandle(pub usize);
 
 /// The source of one kernel, and how to launch it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct KernelSource {
     pub name: String,
     pub text: String,
     pub threads_per_block: u32,
     /// Small groups share a block.
     pub groups_per_block: u32,
+    /// If the launch's one group is a team, the most blocks that it can use. Its last parameter is then where they meet.
+    pub team_blocks: Option<u32>,
 }
 
 /// A device with memory of its own, and one queue that does its work in order. One run uses it at a time.

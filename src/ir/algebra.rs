@@ -43,6 +43,7 @@ impl Graph {
             (Binary::And | Binary::Or, _) if self[b].op == Op::Unary(Unary::Not) && self[b].operands[0] == a => {
                 Some(self.bool(op == Binary::Or))
             }
+            (Binary::Or, _) if self.proves_either(a, b) => Some(self.bool(true)),
             _ => None,
         }
     }
@@ -66,6 +67,9 @@ impl Graph {
         use Binary::*;
         let (ty, x, y) = (self[a].ty, self[a].interval, self[b].interval);
         let right = self.as_constant(b).map(Constant::to_int);
+        if let Some(settled) = right.and_then(|right| self.by_digits(op, a, right.try_into().ok()?)) {
+            return Some(settled);
+        }
         Some(match (op, right) {
             (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div | Quot | Pow, Some(1)) => a,
             (Mul | And, Some(0)) => b,
@@ -89,6 +93,11 @@ impl Graph {
                 let (inner, other, by) = shifted(a, b).or_else(|| shifted(b, a))?;
                 let sum = self.add(inner, other);
                 self.add(sum, by)
+            }
+            (Xor, Some(bits)) if self[a].op == Op::Binary(Xor) => {
+                let (inner, earlier) = (self[a].operands[0], self.as_constant(self[a].operands[1])?.to_int());
+                let both = self.constant(Constant::from_int(ty, earlier ^ bits));
+                self.binary(Xor, inner, both)
             }
             (Min, _) if self.proves_at_most(a, 0, b) => a,
             (Min, _) if self.proves_at_most(b, 0, a) => b,

@@ -9,8 +9,10 @@
 
 mod algebra;
 mod cost;
+mod digits;
 mod fold;
 mod graph;
+mod implies;
 mod integral;
 mod interval;
 mod linear;
@@ -20,6 +22,7 @@ mod polynomial;
 mod print;
 mod program;
 mod rewrite;
+mod rounds;
 mod structure;
 mod verify;
 

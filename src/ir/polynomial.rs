@@ -142,9 +142,14 @@ impl Graph {
         terms.into_iter().fold(zero, |sum, term| self.add(sum, term))
     }
 
-    /// The position of an element in row-major order. Indices that were split from one position are joined again.
+    /// The position of an element in row-major order.
     pub fn address(&mut self, indices: &[Id], shape: &[Id]) -> Polynomial {
         let position = self.flat_position(indices, shape);
+        self.joined(position)
+    }
+
+    /// The normal form of a position, with the digits that it was split into joined again.
+    pub(super) fn joined(&mut self, position: Id) -> Polynomial {
         let mut address = self.polynomial(position);
         while let Some(joined) = address.atoms().into_iter().find_map(|atom| self.without_remainder(&address, atom)) {
             address = joined;
@@ -196,7 +201,7 @@ impl Graph {
     }
 
     /// A polynomial that equals the node without wrapping, and whose coefficients leave a proof room to work.
-    fn exact(&self, id: Id) -> Polynomial {
+    pub(super) fn exact(&self, id: Id) -> Polynomial {
         let polynomial = self.value_polynomial(id);
         if is_modest(&polynomial) && polynomial.interval(self).fits(Scalar::I64) {
             polynomial

@@ -7,6 +7,7 @@
 //! variables and private arrays that an `Across` has written, which only `Combine` or a later `Across` reads.
 //! Every address is in bounds on every lane that runs its statement; emitters check nothing.
 
+mod barriers;
 mod prune;
 
 use shimmer_runtime::scalar::{Binary, Constant, Monoid, Scalar, Unary};
@@ -21,6 +22,9 @@ pub type Block = Vec<Stmt>;
 pub struct Kernel {
     /// On a GPU a power of two, up to 1024. On the CPU 1, or a multiple of 16 up to 1024.
     pub lanes: u32,
+    /// Over 1 only on a GPU, in a launch of one group. That group is then a *team*: it has `lanes` lanes in each of up
+    /// to this many blocks, as many as the GPU holds at once. It has no shared arrays, and reads no `turn`.
+    pub most_blocks: u32,
     pub buffers: Vec<Buffer>,
     /// The types of the values that the host passes.
     pub scalars: Vec<Scalar>,
@@ -127,7 +131,7 @@ pub enum Stmt {
     /// Defines the first register, on every lane, as the second combined over all lanes in a fixed order.
     /// Stands outside `Across`.
     Combine(Reg, Monoid, Reg),
-    /// Orders the group's accesses to shared arrays. Every lane of the group reaches it.
+    /// Orders the group's accesses to shared arrays and buffers. Every lane of the group reaches it.
     Barrier,
     /// Records a fault with up to three values, unless `ok` holds or a failure is recorded already. What the launch
     /// writes is then never used, so a device may stop it or let it run on.
@@ -139,6 +143,10 @@ pub enum Stmt {
 }
 
 impl Kernel {
+    pub fn is_team(&self) -> bool {
+        self.most_blocks > 1
+    }
+
     pub fn type_of(&self, register: Reg) -> Scalar {
         self.registers[register.0 as usize]
     }

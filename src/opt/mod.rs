@@ -1,6 +1,9 @@
 //! Optimization, from IR to IR.
 
 mod arithmetic;
+mod butterflies;
+mod counters;
+mod fours;
 mod fuse;
 mod linear;
 mod loops;
@@ -22,6 +25,13 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
     unit.apply("specialize", &mut specialize::Specialize(known));
     // Removing an inner loop's state can leave one of the outer loop's unused.
     while unit.replace("prune loops", loops::prune) {}
+    if level > 0 {
+        unit.apply("counters", &mut counters::Counters);
+        unit.replace("prune loops", loops::prune);
+    }
+    if for_gpu && level > 0 {
+        unit.apply("butterflies", &mut butterflies::Butterflies::default());
+    }
     unit.apply("gather", &mut scatters::Gather { maps_updates: false });
     unit.apply("unroll", &mut unroll::Unroll);
     unit.apply("write out", &mut linear::WriteOut);
@@ -38,7 +48,8 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
     if level > 0 {
         // Only now is it plain which elements an update reads.
         unit.apply("map updates", &mut scatters::Gather { maps_updates: for_gpu });
-        unit.apply("arithmetic", &mut arithmetic::Arithmetic);
+        unit.apply("arithmetic", &mut arithmetic::Arithmetic { for_gpu });
+        unit.apply("fours", &mut fours::Fours);
     }
     // Simplifying can free a loop of a parameter, and only then does it get the name that its siblings have.
     unit.apply("rename", &mut ());

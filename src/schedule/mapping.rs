@@ -1,6 +1,7 @@
 //! How the loops of one array or reduction are laid over groups and lanes.
 
 use super::machine::{Machine, power_of_two};
+use super::patch::Patch;
 use super::survey::Survey;
 use crate::ir::{Graph, Id, Op};
 
@@ -8,6 +9,9 @@ use crate::ir::{Graph, Id, Op};
 const LONG_AXIS: f64 = 64.0;
 const SHARED_BYTES: i64 = 40 << 10;
 const TILE_LANES: u32 = 128;
+const PATCH_LANES: u32 = 128;
+/// With more work for each element, a second turn adds more registers than it hides waiting.
+const LIGHT_WORK: f64 = 100.0;
 /// A larger body is not written out for each element of a packet.
 const MAX_PACKET_NODES: usize = 400;
 
@@ -26,6 +30,10 @@ pub struct Mapping {
     pub tiled: bool,
     /// The size of the histogram that each group fills in shared memory, if it does.
     pub bins: Option<u32>,
+    /// If a lane takes a patch of elements, `chunk` counts patches.
+    pub patch: Option<Patch>,
+    /// For a loop that one group runs whole, the most blocks that the group spans.
+    pub team: Option<u32>,
 }
 
 impl Mapping {
@@ -39,10 +47,16 @@ impl Mapping {
             packet: 1,
             tiled: false,
             bins: None,
+            patch: None,
+            team: None,
         }
     }
 
-    pub fn choose(graph: &Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
+    pub fn choose(graph: &mut Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
+        if let Some(patch) = machine.is_gpu().then(|| Patch::choose(graph, id, survey.rows.len())).flatten() {
+            let (lane_shape, chunk) = (graph.extents(&survey.rows), Some(PATCH_LANES.into()));
+            return Mapping { lane_shape, chunk, lanes: PATCH_LANES, patch: Some(patch), ..Mapping::serial() };
+        }
         let mapping = match survey.shares_rows(graph, machine) {
             true => Self::group_for_each_row(graph, machine, survey),
             false if survey.rows.is_empty() => return Self::serial(),
@@ -100,7 +114,7 @@ impl Mapping {
             false => machine.lanes_for(packets, machine.lanes),
         };
         let (group_shape, lane_shape) = (graph.extents(&survey.rows), graph.extents(&survey.columns));
-        Mapping { group_shape, lane_shape, chunk: None, lanes, packet, tiled: false, bins: None }
+        Mapping { group_shape, lane_shape, lanes, packet, ..Mapping::serial() }
     }
 
     fn lane_for_each_row(graph: &Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
@@ -114,6 +128,7 @@ impl Mapping {
         let (count, all_rows) = (graph.estimate_count(&rows[first_lane_axis..]), graph.estimate_count(rows).max(1.0));
         let packet = match tiled {
             true => survey.rows_per_lane(graph, machine),
+            false if all_rows >= 4096.0 && graph.is_shared_by_fours(id, rows[rows.len() - 1]) && !has_loops => 4,
             false if has_loops || survey.nodes > MAX_PACKET_NODES || all_rows < 4096.0 || !survey.reads_line_up => 1,
             false => machine.packet(survey.element_bytes),
         };
@@ -130,12 +145,21 @@ impl Mapping {
         let one_turn = i64::from(lanes) * packet;
         let turns = match machine.is_gpu() {
             true if has_loops || all_rows < 4.0 * machine.groups_to_fill * one_turn as f64 => 1.0,
+            true if row_work > LIGHT_WORK => 1.0,
             true => (8 / packet).min(4) as f64,
             false => power_of_two((machine.group_work / row_work).min(machine.max_chunk) / one_turn as f64),
         };
         let (group_shape, lane_shape) =
             (graph.extents(&rows[..first_lane_axis]), graph.extents(&rows[first_lane_axis..]));
-        Mapping { group_shape, lane_shape, chunk: Some(one_turn * turns as i64), lanes, packet, tiled, bins: None }
+        Mapping {
+            group_shape,
+            lane_shape,
+            chunk: Some(one_turn * turns as i64),
+            lanes,
+            packet,
+            tiled,
+            ..Mapping::serial()
+        }
     }
 
     /// What two arrays must have in common to be made by one kernel.
@@ -150,9 +174,12 @@ impl Mapping {
         let lanes = self.lanes;
         match self.chunk {
             _ if lanes == 1 => "one lane".to_owned(),
+            None if self.team == Some(1) => format!("every turn of the loop, in one group of {lanes} lanes"),
+            None if self.team.is_some() => "every turn of the loop, on all of the GPU".to_owned(),
             None if self.group_shape.is_empty() => format!("one group of {lanes} lanes"),
             None => format!("a group of {lanes} lanes for each row"),
             Some(chunk) if self.bins.is_some() => format!("{chunk} elements for each group, into bins of its own"),
+            Some(_) if let Some(patch) = &self.patch => format!("a patch of {} elements for each lane", patch.len()),
             Some(_) if self.tiled => format!("{} rows for each lane, with terms in tiles of {lanes}", self.packet),
             Some(chunk) => format!("{chunk} elements or rows for each group of {lanes} lanes"),
         }

@@ -5,17 +5,21 @@
 //! kernel. What cannot be a kernel becomes a loop on the host, around smaller ones.
 
 mod agenda;
+mod chains;
 mod host;
+mod layout;
 mod lifetimes;
 mod linear;
 mod lower;
 mod machine;
 mod mapping;
+mod patch;
 mod reshape;
 mod scoped;
 mod serialize;
 mod sort;
 mod survey;
+mod team;
 
 use shimmer_runtime::plan::Plan;
 

@@ -249,7 +249,10 @@ impl Reshaper<'_> {
         let chunk = match shares_rows {
             true => power_of_two(terms / machine.groups_to_fill).min(machine.max_chunk).max(least_chunk),
             false => {
-                power_of_two(terms / (machine.lanes_to_fill * survey.rows_per_lane(graph, machine) as f64)).max(128.0)
+                // Tiled groups are few and long, so a last wave of them would leave most of a GPU idle.
+                let waves = if survey.is_tiled(machine) { 4.0 } else { 1.0 };
+                power_of_two(terms / (waves * machine.lanes_to_fill * survey.rows_per_lane(graph, machine) as f64))
+                    .max(128.0)
             }
         };
         let is_long = |graph: &Graph, reduction: Id| graph.estimate_count(graph[reduction].binders()) >= 4.0 * chunk;

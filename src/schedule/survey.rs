@@ -1,6 +1,7 @@
 //! What a schedule depends on in the loops of one array or reduction: where the costly work is, and how memory is read.
 
 use super::machine::Machine;
+use super::patch::Move;
 use crate::ir::{Costs, Graph, Id, IdSet, Op};
 
 /// Trailing axes with this few elements in all are written out, so that they share what they have in common.
@@ -57,6 +58,8 @@ impl Survey {
         let loops: Vec<Id> = heavy.iter().filter(|&&(_, at)| at.min(axes) == level).map(|&(inner, _)| inner).collect();
         let reductions: Vec<Id> =
             loops.iter().copied().filter(|&inner| matches!(graph[inner].op, Op::Reduce(_))).collect();
+        let stored =
+            Some(&id).filter(|_| !matches!(graph[id].op, Op::Scatter { combine: Some(_), .. } | Op::Reduce(_)));
         let mut survey = Survey {
             rows: binders[..level].to_vec(),
             columns: binders[level..axes].to_vec(),
@@ -68,8 +71,8 @@ impl Survey {
             reads_across: 0,
             reads_shared: 0,
             is_dense,
-            reads_line_up: binders.last().is_none_or(|&last| lines_up(graph, &reads, last)),
-            element_bytes: reads.iter().chain([&id]).map(|&read| graph[read].ty.bytes()).max().unwrap_or(8),
+            reads_line_up: binders.last().is_none_or(|&last| lines_up(graph, &reads, &binders, last)),
+            element_bytes: reads.iter().chain(stored).map(|&read| graph[read].ty.bytes()).max().unwrap_or(8),
             nodes: within.len(),
             work: costs.work(graph, id),
         };
@@ -133,10 +136,11 @@ impl Survey {
     }
 }
 
-fn lines_up(graph: &Graph, reads: &[Id], last: Id) -> bool {
+fn lines_up(graph: &Graph, reads: &[Id], binders: &[Id], last: Id) -> bool {
     let is_scattered = |read: Id| {
         let is_hidden = |atom: Id| atom != last && graph[atom].depends_on(last);
-        graph[read].operands[1..].iter().any(|&index| graph.polynomial(index).atoms().into_iter().any(is_hidden))
+        Move::of_read(graph, read, binders).is_none()
+            && graph[read].operands[1..].iter().any(|&index| graph.polynomial(index).atoms().into_iter().any(is_hidden))
     };
     2 * reads.iter().filter(|&&read| is_scattered(read)).count() <= reads.len()
 }

@@ -23,7 +23,7 @@ mod built {
         assert_eq!(listing.contains(HEADING), listing.contains("__global__"), "the kernels have no headings");
         for kernel in listing.split(HEADING).skip(1) {
             let (name, text) = ("kernel".to_owned(), format!("{HEADING}{kernel}"));
-            nvrtc.cubin(&KernelSource { name, text, threads_per_block: 1, groups_per_block: 1 }, ARCHITECTURE)?;
+            nvrtc.cubin(&KernelSource { name, text, ..KernelSource::default() }, ARCHITECTURE)?;
         }
         Ok(())
     }

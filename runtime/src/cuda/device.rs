@@ -7,6 +7,7 @@ use super::blas::Blas;
 use super::driver::Gpu;
 use super::failure::{Failures, RECORD_BYTES};
 use super::kernels::Kernels;
+use super::module::MEETING_BYTES;
 use super::pool::Pool;
 use super::queue::Queue;
 use super::transfer::Transfers;
@@ -54,6 +55,16 @@ impl Cuda {
         }
     }
 
+    fn launch_team(&mut self, kernel: KernelHandle, buffers: &[Address], scalars: &[u64]) -> Result<(), DeviceError> {
+        let meeting = self.allocate(MEETING_BYTES)?;
+        let launched = self.with_room(|cuda| {
+            cuda.queue.clear(meeting, MEETING_BYTES)?;
+            cuda.kernels.get(kernel)?.launch(cuda.failures.record(), 0..1, buffers, &[scalars, &[meeting.0]].concat())
+        });
+        self.release(meeting);
+        launched
+    }
+
     fn with_algebra<T>(&mut self, work: impl FnOnce(&mut Libraries, &mut Self) -> T) -> T {
         let mut libraries = self.algebra.take().unwrap_or_else(|| Libraries::new(&self.queue, self.cuda_major));
         let result = work(&mut libraries, self);
@@ -98,6 +109,9 @@ impl Accelerator for Cuda {
         buffers: &[Address],
         scalars: &[u64],
     ) -> Result<(), DeviceError> {
+        if self.kernels.get(kernel)?.is_team() {
+            return self.launch_team(kernel, buffers, scalars);
+        }
         let most = self.kernels.get(kernel)?.most_groups();
         let mut first = 0;
         while first < groups {

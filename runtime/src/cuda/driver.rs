@@ -26,8 +26,9 @@ entry_points! {
     cuStreamCreate cuStreamSynchronize cuStreamDestroy_v2
     cuEventCreate cuEventRecord cuEventSynchronize cuEventDestroy_v2
     cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemHostGetDevicePointer_v2
-    cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2
+    cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2 cuMemsetD8Async
     cuModuleLoadData cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2 cuFuncSetAttribute cuLaunchKernel
+    cuLaunchCooperativeKernel
 }
 
 const OLDEST_CUDA: u32 = 12;
@@ -51,6 +52,7 @@ pub struct Gpu {
     pub name: String,
     /// The compute capability without its dot.
     pub architecture: u32,
+    pub multiprocessors: u32,
     /// The newest major version of CUDA that the driver runs.
     pub cuda_major: u32,
     /// The device's primary context. It is kept until the process ends, as making one takes a third of a second.
@@ -61,7 +63,7 @@ impl Gpu {
     pub fn open(ordinal: usize) -> Result<Gpu, DeviceError> {
         let cuda_major = load_driver()?;
         let device = find_device(ordinal)?;
-        let (name, architecture) = describe(device)?;
+        let (name, architecture, multiprocessors) = describe(device)?;
         if architecture < OLDEST_ARCHITECTURE {
             let message = format!("the {name} is too old: its compute capability is {}", dotted(architecture));
             return Err(unavailable(message, format!("use a GPU of {} or later", dotted(OLDEST_ARCHITECTURE))));
@@ -69,7 +71,7 @@ impl Gpu {
         let mut context = ptr::null_mut();
         // SAFETY: the device is valid, and the pointer is to a local.
         match unsafe { calls::cuDevicePrimaryCtxRetain(&mut context, device) } {
-            CUresult::CUDA_SUCCESS => Ok(Gpu { name, architecture, cuda_major, context }),
+            CUresult::CUDA_SUCCESS => Ok(Gpu { name, architecture, multiprocessors, cuda_major, context }),
             refusal => Err(unavailable(
                 format!("the {name} cannot be started: {}", reason(refusal)),
                 "see with `nvidia-smi` whether another program holds the GPU or its memory",
@@ -164,8 +166,8 @@ fn find_device(ordinal: usize) -> Result<CUdevice, DeviceError> {
     Ok(device)
 }
 
-/// The device's name and architecture.
-fn describe(device: CUdevice) -> Result<(String, u32), DeviceError> {
+/// The device's name, architecture and number of multiprocessors.
+fn describe(device: CUdevice) -> Result<(String, u32, u32), DeviceError> {
     let mut name = [0u8; 256];
     // SAFETY: the driver writes no more than the given length.
     check(unsafe { calls::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device) }, "give its name")?;
@@ -179,5 +181,5 @@ fn describe(device: CUdevice) -> Result<(String, u32), DeviceError> {
     };
     let major = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let minor = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-    Ok((name, 10 * major + minor))
+    Ok((name, 10 * major + minor, attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?))
 }

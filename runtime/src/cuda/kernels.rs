@@ -20,6 +20,7 @@ const COMPILER_STACK_BYTES: usize = 64 << 20;
 pub struct Kernels {
     queue: Arc<Queue>,
     architecture: u32,
+    multiprocessors: u32,
     cuda_major: u32,
     cache: Option<Cache>,
     nvrtc: Option<Nvrtc>,
@@ -32,6 +33,7 @@ impl Kernels {
         Kernels {
             queue: queue.clone(),
             architecture: gpu.architecture,
+            multiprocessors: gpu.multiprocessors,
             cuda_major: gpu.cuda_major,
             cache: Cache::open(),
             nvrtc: None,
@@ -73,7 +75,7 @@ impl Kernels {
     }
 
     fn add(&mut self, source: &KernelSource, cubin: &[u8]) -> Result<(), DeviceError> {
-        self.modules.push(Module::load(&self.queue, source, cubin)?);
+        self.modules.push(Module::load(&self.queue, source, cubin, self.multiprocessors)?);
         self.handles.insert(source.clone(), KernelHandle(self.modules.len() - 1));
         Ok(())
     }

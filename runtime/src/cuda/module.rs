@@ -14,12 +14,16 @@ use crate::device::{Address, DeviceError, KernelSource};
 /// The most blocks in one launch.
 const GRID_LIMIT: u64 = i32::MAX as u64;
 
+/// Room for the `Meeting` of `cuda/team.cuh`.
+pub const MEETING_BYTES: usize = (64 << 10) + 256;
+
 pub struct Module {
     queue: Arc<Queue>,
     handle: CUmodule,
     function: CUfunction,
     threads_per_block: u32,
     groups_per_block: u64,
+    team_blocks: Option<u32>,
     dynamic_shared_bytes: u32,
 }
 
@@ -28,7 +32,12 @@ unsafe impl Send for Module {}
 
 impl Module {
     /// `cubin` is what NVRTC made of `source`.
-    pub fn load(queue: &Arc<Queue>, source: &KernelSource, cubin: &[u8]) -> Result<Module, DeviceError> {
+    pub fn load(
+        queue: &Arc<Queue>,
+        source: &KernelSource,
+        cubin: &[u8],
+        multiprocessors: u32,
+    ) -> Result<Module, DeviceError> {
         let action = format!("load `{}`", source.name);
         let (mut handle, mut function) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the image is a whole ELF file.
@@ -39,6 +48,7 @@ impl Module {
             function,
             threads_per_block: source.threads_per_block,
             groups_per_block: source.groups_per_block.max(1).into(),
+            team_blocks: source.team_blocks.map(|most| most.min(multiprocessors)),
             dynamic_shared_bytes: 0,
         };
         let name = CString::new(source.name.as_str()).unwrap_or_default();
@@ -77,6 +87,10 @@ impl Module {
         GRID_LIMIT * self.groups_per_block
     }
 
+    pub fn is_team(&self) -> bool {
+        self.team_blocks.is_some()
+    }
+
     /// `buffers` and `scalars` must be those that the kernel declares.
     pub fn launch(
         &self,
@@ -94,7 +108,24 @@ impl Module {
         let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
         // SAFETY: there is a pointer for each parameter, and the driver copies the values before it returns.
         self.queue.call("launch a kernel", || unsafe {
-            calls::cuLaunchKernel(self.function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters, extra)
+            match self.team_blocks {
+                // The kernel's launch bounds see to it that a block for each multiprocessor is resident.
+                Some(blocks) => calls::cuLaunchCooperativeKernel(
+                    self.function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared,
+                    stream,
+                    parameters,
+                ),
+                None => {
+                    calls::cuLaunchKernel(self.function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters, extra)
+                }
+            }
         })
     }
 }

@@ -76,6 +76,11 @@ impl Queue {
         self.wait()
     }
 
+    pub fn clear(&self, at: Address, bytes: usize) -> Result<(), DeviceError> {
+        // SAFETY: touches no memory of the host.
+        self.call("clear memory", || unsafe { calls::cuMemsetD8Async(at.0, 0, bytes, self.stream) })
+    }
+
     pub fn copy(&self, from: Address, to: Address, bytes: usize) -> Result<(), DeviceError> {
         // SAFETY: touches no memory of the host.
         self.call("copy data", || unsafe { calls::cuMemcpyDtoDAsync_v2(to.0, from.0, bytes, self.stream) })

@@ -20,7 +20,7 @@ fn available<T>(opened: Result<T, DeviceError>) -> Option<T> {
 
 fn source(body: &str) -> KernelSource {
     let text = format!("extern \"C\" __global__ void test(void*, long long, long long, int* out, int x) {{ {body} }}");
-    KernelSource { name: "test".into(), text, threads_per_block: 1, groups_per_block: 1 }
+    KernelSource { name: "test".into(), text, threads_per_block: 1, groups_per_block: 1, ..KernelSource::default() }
 }
 
 fn send(gpu: &mut Cuda, bytes: &[u8]) -> Address {

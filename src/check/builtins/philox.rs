@@ -25,20 +25,34 @@ fn philox(graph: &mut Graph, mut counter: [Id; 4], mut key: [Id; 2]) -> [Id; 4] 
     counter
 }
 
+/// The streams of one place: whole blocks, and the leading and the further bits of floats.
+const STREAMS: [i64; 3] = [0, 1, 2];
+
 /// The low and the high word of a 64-bit integer.
 fn words(graph: &mut Graph, integer: Id) -> [Id; 2] {
     [integer, graph.with(Binary::Shr, integer, 32)].map(|part| graph.cast(part, Scalar::U32))
 }
 
-impl Block {
-    /// The block at `coordinates`, which are `int`, in the stream of this seed and place.
-    ///
+/// What decides a draw. The coordinates are `int`, and not negative.
+#[derive(Clone)]
+pub struct Draw {
+    pub seed: Id,
+    pub place: u64,
+    pub coordinates: Vec<Id>,
+}
+
+impl Draw {
+    pub fn block(&self, graph: &mut Graph) -> Block {
+        self.in_stream(graph, STREAMS[0])
+    }
+
     /// A counter holds two coordinates. The place, and each pair before the last, only make the key for the next, so a
     /// loop's own turn costs one block however deep it is.
-    pub fn at(graph: &mut Graph, seed: Id, place: u64, coordinates: &[Id]) -> Self {
-        let (zero, place) = (graph.int(0), graph.constant(Constant { ty: Scalar::U64, bits: place }));
+    fn in_stream(&self, graph: &mut Graph, stream: i64) -> Block {
+        let (zero, place) = (graph.int(0), graph.constant(Constant { ty: Scalar::U64, bits: self.place }));
+        let (stream, seed, coordinates) = (graph.int(stream), self.seed, &self.coordinates[..]);
         let padding = if coordinates.is_empty() { 2 } else { coordinates.len() % 2 };
-        let all = [&[zero, place], &[zero; 2][..padding], coordinates].concat();
+        let all = [&[stream, place], &[zero; 2][..padding], coordinates].concat();
         let (mut key, mut block) = (words(graph, seed), [zero; 4]);
         for pair in all.chunks(2) {
             // The inner one takes the words that the first round does not multiply, so that round leaves its loop.
@@ -49,36 +63,112 @@ impl Block {
         Block(block)
     }
 
-    /// The first or the second 64 bits, as a `u64`.
-    pub fn half(self, graph: &mut Graph, half: usize) -> Id {
-        let [high, low] = [0, 1].map(|word| graph.cast(self.0[2 * half + word], Scalar::U64));
-        let high = graph.with(Binary::Shl, high, 32);
-        graph.binary(Binary::Or, high, low)
+    /// Four draws in a row take their bits from the same blocks. This gives those, and which of the four it is.
+    fn shared(&self, graph: &mut Graph) -> (Quartet, Id) {
+        let mut four = self.clone();
+        let last = four.coordinates.pop().unwrap_or_else(|| graph.int(0));
+        four.coordinates.push(graph.with(Binary::Div, last, 4));
+        let [leading, further] = [STREAMS[1], STREAMS[2]].map(|stream| four.in_stream(graph, stream));
+        (Quartet { leading, further }, graph.with(Binary::Mod, last, 4))
     }
 
-    /// The leading bits of a half: as many as `ty` has, so that the two precisions draw nearly the same numbers.
-    fn leading(self, graph: &mut Graph, half: usize, ty: Scalar) -> (Id, i32) {
-        if ty == Scalar::F32 { (self.0[2 * half], 32) } else { (self.half(graph, half), 64) }
+    pub fn uniform(&self, graph: &mut Graph, ty: Scalar) -> Id {
+        let (quartet, which) = self.shared(graph);
+        quartet.uniform(graph, which, ty)
+    }
+
+    pub fn normal(&self, graph: &mut Graph, ty: Scalar) -> Id {
+        let (quartet, which) = self.shared(graph);
+        quartet.normal(graph, which, ty)
+    }
+}
+
+/// The bits of four floats. Only `f64` reads the further ones, so the two precisions draw nearly the same numbers.
+#[derive(Clone, Copy)]
+struct Quartet {
+    leading: Block,
+    further: Block,
+}
+
+impl Quartet {
+    /// The leading and the further word at one of some positions.
+    fn words(self, graph: &mut Graph, choice: Id, positions: &[usize]) -> [Id; 2] {
+        [self.leading, self.further].map(|block| {
+            let options: Vec<Id> = positions.iter().map(|&position| block.0[position]).collect();
+            graph.pick(choice, &options)
+        })
     }
 
     /// A float from 0 up to 1. It has only as many bits as `ty` holds, so none rounds up to 1.
-    pub fn uniform(self, graph: &mut Graph, ty: Scalar) -> Id {
-        let digits = if ty == Scalar::F32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS } as i32;
-        let (bits, width) = self.leading(graph, 0, ty);
+    fn uniform(self, graph: &mut Graph, which: Id, ty: Scalar) -> Id {
+        let [leading, further] = self.words(graph, which, &[0, 1, 2, 3]);
+        let (bits, width, digits) = match ty {
+            Scalar::F32 => (leading, 32, f32::MANTISSA_DIGITS as i32),
+            _ => (joined(graph, leading, further, 32), 64, f64::MANTISSA_DIGITS as i32),
+        };
         let bits = graph.with(Binary::Shr, bits, (width - digits).into());
         scaled(graph, bits, ty, 2f64.powi(-digits))
     }
 
-    /// By the method of Box and Muller, which needs no branch.
-    pub fn normal(self, graph: &mut Graph, ty: Scalar) -> Id {
-        let ((first, width), (second, _)) = (self.leading(graph, 0, ty), self.leading(graph, 1, ty));
-        let (step, odd) = (2f64.powi(-width), graph.with(Binary::Or, first, 1));
+    /// By the method of Box and Muller, which needs no branch. Two draws in a row are the two sides of one point. Its
+    /// angle covers half a turn, and the last of the radius's leading bits gives the other half.
+    fn normal(self, graph: &mut Graph, which: Id, ty: Scalar) -> Id {
+        let [pair, side] = [Binary::Div, Binary::Mod].map(|op| graph.with(op, which, 2));
+        let (first, second) = (self.words(graph, pair, &[0, 2]), self.words(graph, pair, &[1, 3]));
+        let (fraction, turn, width) = match ty {
+            Scalar::F32 => (first[0], graph.cast(second[0], Scalar::I32), 32),
+            _ => {
+                let (upper, turn) = (graph.with(Binary::And, first[0], !1), joined(graph, second[0], second[1], 32));
+                (joined(graph, upper, first[1], 33), graph.cast(turn, Scalar::I64), 64)
+            }
+        };
+        let (step, odd) = (2f64.powi(-width), graph.with(Binary::Or, fraction, 1));
         let positive = scaled(graph, odd, ty, step);
         let log = graph.unary(Unary::Log, positive);
-        let squared = scaled(graph, log, ty, -2.0);
-        let angle = scaled(graph, second, ty, std::f64::consts::PI * step);
-        let (radius, cosine) = (graph.unary(Unary::Sqrt, squared), graph.unary(Unary::Cos, angle));
-        graph.mul(radius, cosine)
+        let (squared, angle) = (scaled(graph, log, ty, -2.0), scaled(graph, turn, ty, std::f64::consts::PI * step));
+        let (radius, sides) = match ty {
+            Scalar::F32 => (quick_root(graph, squared), [0, 1].map(|first| taylor(graph, angle, first))),
+            _ => (graph.unary(Unary::Sqrt, squared), [Unary::Cos, Unary::Sin].map(|op| graph.unary(op, angle))),
+        };
+        let (last_bit, opposite) = (graph.with(Binary::And, first[0], 1), graph.unary(Unary::Neg, radius));
+        let is_even = graph.with(Binary::Eq, last_bit, 0);
+        let (radius, side) = (graph.select(is_even, radius, opposite), graph.pick(side, &sides));
+        graph.mul(radius, side)
+    }
+}
+
+/// The `u64` that has `high` as its first word, and `low` at the top of its last `low_bits` bits.
+fn joined(graph: &mut Graph, high: Id, low: Id, low_bits: i64) -> Id {
+    let [high, low] = [(high, 32), (low, low_bits - 32)].map(|(word, shift)| {
+        let wide = graph.cast(word, Scalar::U64);
+        graph.with(Binary::Shl, wide, shift)
+    });
+    graph.binary(Binary::Or, high, low)
+}
+
+fn quick_root(graph: &mut Graph, squared: Id) -> Id {
+    let least = graph.number(Scalar::F32, 1e-19);
+    let positive = graph.binary(Binary::Max, squared, least);
+    let inverse = graph.unary(Unary::Rsqrt, positive);
+    graph.mul(squared, inverse)
+}
+
+/// The cosine or the sine, by the series whose first power is 0 or 1. It is good to 1e-7 within a quarter turn of 0.
+fn taylor(graph: &mut Graph, angle: Id, first: u32) -> Id {
+    let coefficient = |power: u32| (-1f64).powi(power as i32 / 2) / (1..=power).map(f64::from).product::<f64>();
+    let (squared, last) = (graph.mul(angle, angle), 12 - first);
+    let highest = graph.number(Scalar::F32, coefficient(last));
+    let sum = (first..last).step_by(2).rev().fold(highest, |sum, power| {
+        let (higher, coefficient) = (graph.mul(sum, squared), graph.number(Scalar::F32, coefficient(power)));
+        graph.add(higher, coefficient)
+    });
+    if first == 0 { sum } else { graph.mul(sum, angle) }
+}
+
+impl Block {
+    /// The first 64 bits, as a `u64`.
+    pub fn half(self, graph: &mut Graph) -> Id {
+        joined(graph, self.0[0], self.0[1], 32)
     }
 
     /// A `u64` under `count`: the whole part of `count` times the block read as a fraction. With all 128 bits in use,
@@ -131,7 +221,13 @@ mod tests {
         let [least, most] =
             [0, u32::MAX.into()].map(|bits| Block([graph.constant(Constant { ty: Scalar::U32, bits }); 4]));
         for ty in [Scalar::F32, Scalar::F64] {
-            let floats = [most.uniform(&mut graph, ty), least.normal(&mut graph, ty), most.normal(&mut graph, ty)];
+            let (first, [low, high]) =
+                (graph.int(0), [least, most].map(|block| Quartet { leading: block, further: block }));
+            let floats = [
+                high.uniform(&mut graph, first, ty),
+                low.normal(&mut graph, first, ty),
+                high.normal(&mut graph, first, ty),
+            ];
             let [uniform, far, near] = floats.map(|float| graph.as_constant(float).unwrap().to_float());
             assert!(uniform < 1.0 && (6.0..10.0).contains(&far) && near == 0.0);
         }

@@ -1,6 +1,6 @@
 //! Random numbers. A draw is a pure function of the seed, the place of the call, the turns around it and the element.
 
-use super::philox::Block;
+use super::philox::Draw;
 use super::{Builtin, Call};
 use crate::check::checker::{Checked, Checker};
 use crate::check::path::Complaint;
@@ -8,8 +8,8 @@ use crate::check::value::{Operand, Value};
 use crate::ir::{Binary, Constant, Graph, Id, Scalar};
 
 pub const TABLE: &[Builtin] = &[
-    Builtin::new("uniform", &["shape?", "seed?"], |checker, call| reals(checker, call, Block::uniform)),
-    Builtin::new("normal", &["shape?", "seed?"], |checker, call| reals(checker, call, Block::normal)),
+    Builtin::new("uniform", &["shape?", "seed?"], |checker, call| reals(checker, call, Draw::uniform)),
+    Builtin::new("normal", &["shape?", "seed?"], |checker, call| reals(checker, call, Draw::normal)),
     Builtin::new("randint", &["lo", "hi", "shape?", "seed?"], randint),
     Builtin::new("permutation", &["x", "seed?"], permutation),
     Builtin::new("choice", &["x", "shape?", "replace?", "p?", "seed?"], choice),
@@ -28,9 +28,9 @@ pub fn unnamed_seed_help(function: &str) -> &'static str {
     }
 }
 
-fn reals(checker: &mut Checker, call: &Call, make: fn(Block, &mut Graph, Scalar) -> Id) -> Checked<Value> {
+fn reals(checker: &mut Checker, call: &Call, make: fn(&Draw, &mut Graph, Scalar) -> Id) -> Checked<Value> {
     let (shape, real) = (checker.drawn_shape(call.get(0))?, checker.real);
-    Ok(checker.draw(&shape, call.get(1), |graph, block| make(block, graph, real))?.into())
+    Ok(checker.draw(&shape, call.get(1), |graph, draw| make(draw, graph, real))?.into())
 }
 
 fn randint(checker: &mut Checker, call: &Call) -> Checked<Value> {
@@ -63,7 +63,7 @@ fn choice(checker: &mut Checker, call: &Call) -> Checked<Value> {
         None => checker.shuffled(count, seed)?.into(),
         Some(p) => {
             let sizes = if replace { shape.clone() } else { vec![count] };
-            let draws = checker.draw(&sizes, seed, |graph, block| block.uniform(graph, Scalar::F64))?.into();
+            let draws = checker.draw(&sizes, seed, |graph, draw| draw.uniform(graph, Scalar::F64))?.into();
             let p = checker.probabilities(p, count)?;
             match replace {
                 true => checker.call_prelude("_weighted_positions", &[p, draws])?,
@@ -85,12 +85,12 @@ impl Checker<'_> {
         shape.map_or(Ok(Vec::new()), |shape| self.written_shape(shape))
     }
 
-    /// An array of this shape, each element made from a block of its own.
+    /// An array of this shape, each element made from a draw of its own.
     fn draw(
         &mut self,
         shape: &[Id],
         seed: Option<&Operand>,
-        make: impl FnOnce(&mut Graph, Block) -> Id,
+        make: impl FnOnce(&mut Graph, &Draw) -> Id,
     ) -> Checked<Id> {
         let seed = match seed.map(|seed| (seed, seed.value.as_tensor().map(|tensor| &self.graph[tensor.re]))) {
             None => self.graph.constant(Constant { ty: Scalar::U64, bits: self.options.seed }),
@@ -101,15 +101,14 @@ impl Checker<'_> {
         self.frame.draws += 1;
         Ok(self.graph.build_with(shape, |graph, indices| {
             coordinates.extend((!shape.is_empty()).then(|| graph.flat_position(indices, shape)));
-            let block = Block::at(graph, seed, place, &coordinates);
-            make(graph, block)
+            make(graph, &Draw { seed, place, coordinates })
         }))
     }
 
     fn integers(&mut self, low: Id, high: Id, shape: &[Id], seed: Option<&Operand>) -> Checked<Id> {
-        self.draw(shape, seed, |graph, block| {
+        self.draw(shape, seed, |graph, draw| {
             let count = graph.sub(high, low);
-            let offset = block.under(graph, count);
+            let offset = draw.block(graph).under(graph, count);
             let mut offset = graph.cast(offset, Scalar::I64);
             // This changes no draw, but shows its bounds, so that an index needs no check.
             if graph[high].interval.minus(graph[low].interval).fits(Scalar::I64) {
@@ -122,7 +121,7 @@ impl Checker<'_> {
 
     /// The positions under `count`, in the order of random keys.
     fn shuffled(&mut self, count: Id, seed: Option<&Operand>) -> Checked<Id> {
-        let keys = self.draw(&[count], seed, |graph, block| block.half(graph, 0))?;
+        let keys = self.draw(&[count], seed, |graph, draw| draw.block(graph).half(graph))?;
         Ok(self.graph.argsort(keys))
     }
 

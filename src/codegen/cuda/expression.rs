@@ -47,13 +47,34 @@ pub fn spell(kernel: &Kernel, facts: &Facts, defined: Reg, expr: Expr) -> String
             format!("rsqrt_of_normal({})", name(a))
         }
         Expr::Unary(op, a) => unary(op, ty, &name(a)),
+        Expr::Binary(Binary::Div, a, b) if let Some([high, low]) = facts.constant(b).and_then(reciprocal_in_parts) => {
+            math(
+                "fma",
+                ty,
+                &format!("{a}, {high}, {a} * {low}", a = name(a), high = constant(high), low = constant(low)),
+            )
+        }
+        Expr::Binary(Binary::Div, a, b) if facts.constant(a) == Some(Constant::from_float(Scalar::F32, 1.0)) => {
+            format!("reciprocal({})", name(b))
+        }
+        Expr::Binary(Binary::And, a, b) if let Some((index, size)) = facts.range_test(kernel, a, b) => {
+            format!("to_bits({}) < to_bits({})", name(index), name(size))
+        }
+        Expr::Binary(Binary::Mul, a, b)
+            if let (Scalar::F32, true, Some(Expr::Unary(Unary::Exp2, x))) = (ty, a == b, facts.definition(a)) =>
+        {
+            format!("exp2_squared({})", name(x))
+        }
+        Expr::Cast(a) if let (Scalar::I32, Some(Expr::Unary(Unary::Floor, x))) = (ty, facts.definition(a)) => {
+            format!("floor_to_i32({})", name(x))
+        }
         Expr::Binary(op, a, b) => binary(op, kernel.type_of(a), &name(a), &name(b)),
         Expr::Cast(a) => cast(kernel.type_of(a), ty, &name(a)),
         Expr::Select(condition, a, b) => format!("{} ? {} : {}", name(condition), name(a), name(b)),
     }
 }
 
-fn constant(value: Constant) -> String {
+pub fn constant(value: Constant) -> String {
     let float = value.to_float();
     let single = format!("{:?}", float as f32);
     // A compiler may read a decimal as a double first, and then round again.
@@ -68,6 +89,19 @@ fn constant(value: Constant) -> String {
         _ if value.to_int() == i128::from(i64::MIN) => format!("{} - 1", i64::MIN + 1),
         _ => value.to_int().to_string(),
     }
+}
+
+/// `1 / divisor` as two floats of one sign. Multiplying by their sum rounds as dividing would, but for a few near ties.
+fn reciprocal_in_parts(divisor: Constant) -> Option<[Constant; 2]> {
+    let (ty, value) = (divisor.ty, divisor.to_float());
+    if !matches!(ty, Scalar::F32 | Scalar::F64) || !(1e-9..1e9).contains(&value.abs()) {
+        return None;
+    }
+    let short_of_one = |high: Constant| high.to_float().mul_add(-value, 1.0);
+    let nearest = Constant::from_float(ty, 1.0 / value);
+    // With unlike signs an infinite dividend would give NaN.
+    let high = if short_of_one(nearest) > 0.0 { nearest } else { Constant { ty, bits: nearest.bits - 1 } };
+    Some([high, Constant::from_float(ty, short_of_one(high) / value)])
 }
 
 /// A call of the C library's function for `ty`.
@@ -142,6 +176,8 @@ fn binary(op: Binary, ty: Scalar, a: &str, b: &str) -> String {
         Binary::Atan2 => library("atan2"),
         Binary::Hypot => library("hypot"),
         Binary::Scale => call("scale"),
+        Binary::And if ty == Scalar::Bool => infix("&&"),
+        Binary::Or if ty == Scalar::Bool => infix("||"),
         Binary::And => infix("&"),
         Binary::Or => infix("|"),
         Binary::Xor => infix("^"),

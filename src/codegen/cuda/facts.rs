@@ -26,6 +26,8 @@ enum AtLeast {
 #[derive(Clone, Copy, Default)]
 struct Fact {
     constant: Option<Constant>,
+    /// What defines it, if that still holds wherever it is read.
+    definition: Option<Expr>,
     at_least: AtLeast,
     never_subnormal: bool,
     variable: bool,
@@ -38,7 +40,10 @@ impl Facts {
     pub fn of(kernel: &Kernel) -> Self {
         let mut facts = Facts(vec![Fact::default(); kernel.registers.len()]);
         walk(&kernel.body, &mut |statement| match *statement {
-            Stmt::Let(register, expr) => facts.0[register.0 as usize] = facts.infer(kernel, register, expr),
+            Stmt::Let(register, expr) => {
+                let definition = Some(expr).filter(|expr| !expr.operands().iter().any(|&read| facts.is_variable(read)));
+                facts.0[register.0 as usize] = Fact { definition, ..facts.infer(kernel, register, expr) };
+            }
             Stmt::Var(register, _) => facts.0[register.0 as usize].variable = true,
             _ => {}
         });
@@ -48,6 +53,25 @@ impl Facts {
     /// The number of times that a loop runs, if `count` is a constant.
     pub fn count(&self, count: Reg) -> Option<u64> {
         self.about(count).constant.map(|constant| constant.to_int().max(0) as u64)
+    }
+
+    pub fn constant(&self, register: Reg) -> Option<Constant> {
+        self.about(register).constant
+    }
+
+    pub fn definition(&self, register: Reg) -> Option<Expr> {
+        self.about(register).definition
+    }
+
+    /// The index and the size, if two tests say that an integer is from 0 up to a constant.
+    pub fn range_test(&self, kernel: &Kernel, first: Reg, second: Reg) -> Option<(Reg, Reg)> {
+        let (Expr::Binary(Binary::Le, zero, index), Expr::Binary(Binary::Lt, same, size)) =
+            (self.definition(first)?, self.definition(second)?)
+        else {
+            return None;
+        };
+        let is_range = self.constant(zero)?.to_int() == 0 && self.constant(size)?.to_int() >= 0;
+        (is_range && index == same && kernel.type_of(index).is_integer()).then_some((index, size))
     }
 
     pub fn is_variable(&self, register: Reg) -> bool {

@@ -33,7 +33,7 @@ impl<'a> Frame<'a> {
     pub fn of(kernel: &'a Kernel) -> Self {
         let has_barrier = holds(&kernel.body, |statement| matches!(statement, Stmt::Barrier));
         let combines = holds(&kernel.body, |statement| matches!(statement, Stmt::Combine(..)));
-        Frame { kernel, has_barrier, has_exchange: combines && kernel.lanes > WARP }
+        Frame { kernel, has_barrier, has_exchange: kernel.is_team() || (combines && kernel.lanes > WARP) }
     }
 
     pub fn groups_per_block(&self) -> u32 {
@@ -63,7 +63,10 @@ impl<'a> Frame<'a> {
         if self.has_exchange {
             let warps = self.kernel.lanes / WARP;
             let boards = format!("reinterpret_cast<u64 (*)[{EXCHANGE_SLOTS}][{warps}]>(boards)");
-            text.line(format!("Exchange<{warps}, {EXCHANGE_SLOTS}> exchange{{{boards}}};"));
+            text.line(match self.kernel.is_team() {
+                true => format!("Team<{warps}, {EXCHANGE_SLOTS}> exchange{{{{{boards}}}, totals, meeting}};"),
+                false => format!("Exchange<{warps}, {EXCHANGE_SLOTS}> exchange{{{boards}}};"),
+            });
         }
         for (number, local) in (0..).zip(&self.kernel.locals).filter(|(_, local)| !local.shared) {
             let name = memory_name(Memory::Local(number));
@@ -84,7 +87,8 @@ impl<'a> Frame<'a> {
         let scalars = self.kernel.scalars.iter().enumerate();
         let scalars = scalars.map(|(number, &ty)| format!("const {} scalar{number}", type_name(ty)));
         let hidden = "struct Record* record, const i64 first_group, const i64 end_group".to_owned();
-        let parameters: Vec<String> = [hidden].into_iter().chain(buffers).chain(scalars).collect();
+        let meeting = self.kernel.is_team().then(|| "Meeting* meeting".to_owned());
+        let parameters: Vec<String> = [hidden].into_iter().chain(buffers).chain(scalars).chain(meeting).collect();
 
         text.line(format!("extern \"C\" __global__ void __launch_bounds__({}) {name}(", self.threads_per_block()));
         text.line(format!("    {}", parameters.join(",\n    ")));
@@ -93,6 +97,10 @@ impl<'a> Frame<'a> {
 
     fn position(&self, text: &mut Text) {
         let lanes = self.kernel.lanes;
+        if self.kernel.is_team() {
+            let team = format!("Team<{}, {EXCHANGE_SLOTS}>", lanes / WARP);
+            return text.line(format!("const i32 lane = {team}::lane(), lanes = {team}::lanes();"));
+        }
         // The remainder also tells the compiler the range of `lane`, which settles most bounds tests.
         text.line(format!("const i32 lane = threadIdx.x % {lanes};"));
         match self.groups_per_block() {
@@ -117,7 +125,9 @@ impl<'a> Frame<'a> {
         let locals =
             locals.map(|(number, local)| array(memory_name(Memory::Local(number)), local.element, local.len.into()));
         let board_len = EXCHANGE_SLOTS as u64 * u64::from(self.kernel.lanes / WARP);
-        locals.chain(self.has_exchange.then(|| array("boards".to_owned(), Scalar::U64, 2 * board_len))).collect()
+        let boards = self.has_exchange.then(|| array("boards".to_owned(), Scalar::U64, 2 * board_len));
+        let totals = self.kernel.is_team().then(|| array("totals".to_owned(), Scalar::U64, EXCHANGE_SLOTS as u64));
+        locals.chain(boards).chain(totals).collect()
     }
 }
 

@@ -20,8 +20,9 @@ pub fn write(kernel: &Kernel, text: &mut Text) {
         (true, include_str!("../../../cuda/types.cuh")),
         (true, include_str!("../../../cuda/arithmetic.cuh")),
         (casts, include_str!("../../../cuda/casts.cuh")),
-        (combines || accumulates, include_str!("../../../cuda/monoids.cuh")),
-        (combines || (loops && fails), include_str!("../../../cuda/group.cuh")),
+        (combines || accumulates || kernel.is_team(), include_str!("../../../cuda/monoids.cuh")),
+        (combines || loops || kernel.is_team(), include_str!("../../../cuda/group.cuh")),
+        (kernel.is_team(), include_str!("../../../cuda/team.cuh")),
         (accumulates, include_str!("../../../cuda/atomics.cuh")),
         (loops || fails, include_str!("../../../cuda/failure.cuh")),
     ];

@@ -1,7 +1,7 @@
 //! Kernels as CUDA C++.
 //!
 //! A kernel's parameters are the failure record, the number of the launch's first group, the number after its last,
-//! the buffers and the scalars. `shimmer_runtime::cuda` passes them in that order.
+//! the buffers, the scalars and, for a team, where its blocks meet. `shimmer_runtime::cuda` passes them in that order.
 
 mod expression;
 mod facts;
@@ -38,5 +38,6 @@ pub fn emit(kernel: &Kernel, name: &str) -> KernelSource {
         text: text.finish(),
         threads_per_block: frame.threads_per_block(),
         groups_per_block: frame.groups_per_block(),
+        team_blocks: kernel.is_team().then_some(kernel.most_blocks),
     }
 }

@@ -7,15 +7,15 @@ use super::facts::{Facts, holds};
 use super::frame::{EXCHANGE_SLOTS, WARP};
 use super::text::Text;
 use super::unroll::{Unroll, Unroller};
-use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt};
+use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt, walk};
 
 /// Writes the kernel's body.
 pub fn write(kernel: &Kernel, facts: &Facts, text: &mut Text) {
     let has_while = holds(&kernel.body, |statement| matches!(statement, Stmt::While { .. }));
     if has_while {
-        text.line("bool failed = has_failed(record);");
+        text.line("bool failed = had_failed(record);");
     }
-    Writer { kernel, facts, text, across: None, has_while, has_fail: can_fail(&kernel.body) }.block(&kernel.body);
+    Writer { kernel, facts, text, across: None, has_while, checks: Checks::Recorded }.block(&kernel.body);
 }
 
 fn can_fail(block: &Block) -> bool {
@@ -48,7 +48,35 @@ struct Writer<'a> {
     /// The index of the enclosing `Across`.
     across: Option<Reg>,
     has_while: bool,
-    has_fail: bool,
+    checks: Checks,
+}
+
+/// What a `Fail` is written as. A branch for each would keep the compiler from overlapping the loads of a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Checks {
+    Recorded,
+    /// The loop only notes that one failed.
+    Noted,
+    /// The lane runs the loop again to record it, and stores nothing.
+    Replayed,
+}
+
+/// The variables that a loop sets and does not define, if it has checks and can be run again to the same effect.
+fn replayable(statement: &Stmt) -> Option<Vec<Reg>> {
+    let (Stmt::For { body, .. } | Stmt::Across { body, .. }) = statement else { return None };
+    let (mut read, mut written, mut set, mut defined) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    walk(body, &mut |statement| match *statement {
+        Stmt::Load(_, place) => read.push(place.memory),
+        Stmt::Store(place, _) | Stmt::Accumulate(_, place, _) => written.push(place.memory),
+        Stmt::Set(variable, _) => set.push(variable),
+        Stmt::Var(variable, _) => defined.push(variable),
+        _ => {}
+    });
+    set.sort_unstable();
+    set.dedup();
+    set.retain(|variable| !defined.contains(variable));
+    let waits = holds(body, |inner| matches!(inner, Stmt::While { .. } | Stmt::Barrier | Stmt::Combine(..)));
+    (can_fail(body) && !waits && !written.iter().any(|memory| read.contains(memory))).then_some(set)
 }
 
 impl Writer<'_> {
@@ -56,17 +84,36 @@ impl Writer<'_> {
         let mut rest = &block[..];
         while let Some(statement) = rest.first() {
             let round = if self.kernel.lanes > WARP { leading_combines(rest) } else { Vec::new() };
-            if round.is_empty() {
-                self.statement(statement);
-            } else {
-                self.exchange(&round);
+            match (self.checks == Checks::Recorded).then(|| replayable(statement)).flatten() {
+                Some(variables) => self.with_replay(statement, &variables),
+                None if round.is_empty() => self.statement(statement),
+                None => self.exchange(&round),
             }
             rest = &rest[round.len().max(1)..];
         }
     }
 
+    fn with_replay(&mut self, repeat: &Stmt, variables: &[Reg]) {
+        self.text.open("");
+        self.text.line("bool sound = true;");
+        variables.iter().for_each(|&variable| self.text.line(format!("const auto first_{0} = {0};", name(variable))));
+        self.checks = Checks::Noted;
+        self.statement(repeat);
+        self.text.open("if (__builtin_expect(!sound, 0))");
+        variables.iter().for_each(|&variable| self.text.line(format!("{0} = first_{0};", name(variable))));
+        self.checks = Checks::Replayed;
+        self.statement(repeat);
+        self.checks = Checks::Recorded;
+        self.text.close();
+        self.text.close();
+    }
+
     fn statement(&mut self, statement: &Stmt) {
         match statement {
+            Stmt::Store(..) | Stmt::Accumulate(..) if self.checks == Checks::Replayed => {}
+            Stmt::Fail { ok, .. } if self.checks == Checks::Noted => {
+                self.text.line(format!("sound = sound && {};", name(*ok)))
+            }
             Stmt::Let(register, expr) => {
                 self.define(*register, expression::spell(self.kernel, self.facts, *register, *expr));
             }
@@ -95,6 +142,12 @@ impl Writer<'_> {
                 self.text.close();
             }
             Stmt::While { head, condition, body } => self.repeat(head, *condition, body),
+            Stmt::Across { index, count, body, .. } if self.kernel.is_team() => {
+                let (ty, i) = (self.type_of(*index), name(*index));
+                self.text.line("#pragma unroll 1");
+                self.text.open(format!("for ({ty} {i} = lane; {i} < {}; {i} += lanes)", name(*count)));
+                self.lane_block(*index, body);
+            }
             Stmt::Across { index, turn, count, body } => {
                 let unroll = self.unroll(statement);
                 self.share_out(*index, *turn, *count, body, unroll);
@@ -102,6 +155,7 @@ impl Writer<'_> {
             Stmt::Combine(result, monoid, value) => {
                 self.define(*result, format!("combine<{monoid:?}, {}>({})", self.kernel.lanes, name(*value)));
             }
+            Stmt::Barrier if self.kernel.is_team() => self.text.line("exchange.barrier();"),
             Stmt::Barrier => self.text.line("__syncthreads();"),
             Stmt::Fail { ok, fault, values } => {
                 let values: String = values.iter().map(|&value| format!(", to_bits({})", name(value))).collect();
@@ -168,6 +222,9 @@ impl Writer<'_> {
 
     fn unroll(&mut self, statement: &Stmt) -> Unroll {
         let unroll = Unroller { kernel: self.kernel, facts: self.facts }.decide(statement);
+        // A private array stays in registers only if every loop over it is unrolled.
+        let is_rare = self.checks == Checks::Replayed && self.kernel.locals.iter().all(|local| local.shared);
+        let unroll = if is_rare { Unroll::By(1) } else { unroll };
         match unroll {
             Unroll::Fully => self.text.line("#pragma unroll"),
             Unroll::By(factor) => self.text.line(format!("#pragma unroll {factor}")),
@@ -198,6 +255,11 @@ impl Writer<'_> {
         if tests_index {
             self.text.line(format!("if ({} >= {}) continue;", name(index), name(count)));
         }
+        self.lane_block(index, body);
+    }
+
+    /// Writes the body of an `Across`, and closes its loop.
+    fn lane_block(&mut self, index: Reg, body: &Block) {
         self.across = Some(index);
         self.block(body);
         self.across = None;
@@ -206,13 +268,18 @@ impl Writer<'_> {
 
     fn repeat(&mut self, head: &Block, condition: Reg, body: &Block) {
         // Lanes in step must leave together, or some would wait at a barrier for ever. They can disagree from the
-        // start, since another group may fail between their readings of the record.
-        let must_agree = self.is_in_step() && self.has_fail;
+        // start, since other work may fail between their readings of the record.
+        let must_agree = self.is_in_step();
         let on_each_turn = must_agree && (can_fail_alone(head) || can_fail_alone(body));
-        let vote = format!("failed = any_lane<{}>(failed);", self.kernel.lanes);
+        let vote = match self.kernel.is_team() {
+            true => "failed = exchange.any_lane(failed);".to_owned(),
+            false => format!("failed = any_lane<{}>(failed);", self.kernel.lanes),
+        };
         if must_agree && !on_each_turn {
             self.text.line(&vote);
         }
+        let factor = Unroller { kernel: self.kernel, facts: self.facts }.factor_of_while(head, body);
+        self.text.line(format!("#pragma unroll {factor}"));
         self.text.open("while (true)");
         self.block(head);
         if on_each_turn {
@@ -228,6 +295,13 @@ impl Writer<'_> {
             self.text.line(format!("exchange.post<{monoid:?}>({slot}, {});", name(*value)));
         }
         self.text.line("exchange.meet();");
+        if self.kernel.is_team() {
+            for (slot, (result, monoid, _)) in round.iter().enumerate() {
+                let identity = expression::constant(monoid.identity(self.kernel.type_of(*result)));
+                self.text.line(format!("exchange.share<{monoid:?}, {}>({slot}, {identity});", self.type_of(*result)));
+            }
+            self.text.line("exchange.meet_again();");
+        }
         for (slot, (result, monoid, _)) in round.iter().enumerate() {
             self.define(*result, format!("exchange.collect<{monoid:?}, {}>({slot})", self.type_of(*result)));
         }

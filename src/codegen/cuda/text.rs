@@ -15,7 +15,7 @@ impl Text {
 
     /// Writes `head {`, and indents what follows.
     pub fn open(&mut self, head: impl AsRef<str>) {
-        self.line(format!("{} {{", head.as_ref()));
+        self.line(format!("{} {{", head.as_ref()).trim_start());
         self.depth += 1;
     }
 

@@ -37,6 +37,11 @@ impl Unroller<'_> {
         self.plan(statement).0
     }
 
+    pub fn factor_of_while(&self, head: &Block, body: &Block) -> u64 {
+        let size = self.size(head).plus(self.size(body));
+        if size.has_loop || size.instructions > PARTIAL_SIZE / 8 { 1 } else { 4 }
+    }
+
     fn plan(&self, statement: &Stmt) -> (Unroll, Size) {
         match statement {
             Stmt::For { count, body, .. } => self.plan_loop(self.facts.count(*count), body, 8),
@@ -56,7 +61,9 @@ impl Unroller<'_> {
     fn plan_loop(&self, turns: Option<u64>, body: &Block, greatest_factor: u64) -> (Unroll, Size) {
         let size = self.size(body);
         let (most_turns, most_instructions) = if self.uses_private_array(body) { FULL_OVER_PRIVATE } else { FULL };
-        let fits = |turns: u64| turns <= 1 || (turns <= most_turns && turns * size.instructions <= most_instructions);
+        let gains = !size.has_loop || self.uses_private_array(body);
+        let fits =
+            |turns: u64| turns <= 1 || (gains && turns <= most_turns && turns * size.instructions <= most_instructions);
         if let Some(turns) = turns.filter(|&turns| fits(turns)) {
             return (Unroll::Fully, Size { instructions: turns * size.instructions, ..size });
         }
@@ -97,7 +104,7 @@ fn instructions(statement: &Stmt) -> u64 {
             U::Sqrt | U::Exp => 8,
             _ => 32,
         },
-        Stmt::Let(_, Expr::Binary(B::Div | B::Mod | B::Quot | B::Rem, ..)) | Stmt::Fail { .. } => 8,
+        Stmt::Let(_, Expr::Binary(B::Div | B::Mod | B::Quot | B::Rem, ..)) => 8,
         Stmt::Let(_, Expr::Binary(B::Pow | B::Atan2 | B::Hypot, ..)) | Stmt::Combine(..) => 32,
         Stmt::Accumulate(..) => 8,
         _ => 1,

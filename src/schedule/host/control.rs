@@ -57,9 +57,7 @@ impl Host {
     }
 
     pub(super) fn repeat(&mut self, id: Id) {
-        let repeat = Loop::from_operands(&self.graph[id].operands);
-        let whole = if self.is_small_loop(id) { self.whole_loop(id, &repeat) } else { None };
-        let results = whole.unwrap_or_else(|| self.turn_by_turn(id));
+        let results = self.whole_loop(id).unwrap_or_else(|| self.turn_by_turn(id));
         self.finish(id, results);
     }
 

@@ -10,7 +10,7 @@ use crate::schedule::machine::Machine;
 use crate::schedule::mapping::Mapping;
 use crate::schedule::serialize::serialize;
 use crate::schedule::survey::Survey;
-use crate::schedule::{Scheduled, Target};
+use crate::schedule::{Scheduled, Target, team};
 
 /// A kernel that is written, but not yet a step.
 struct Written {
@@ -47,8 +47,9 @@ impl Host {
 
     /// Adds the step. `results` has a slot for each buffer that the kernel writes.
     fn launch(&mut self, written: Written, nodes: &[Id], groups: Size, results: &[(Id, Slot)]) {
-        let Written { launch: Launch { kernel, buffers, scalars }, runs_on, mapping } = written;
-        let result_slots: IdMap<Slot> = results.iter().copied().collect();
+        let Written { launch: Launch { kernel, buffers, scalars, scratch }, runs_on, mapping } = written;
+        let mut result_slots: IdMap<Slot> = results.iter().copied().collect();
+        result_slots.extend(scratch.into_iter().map(|id| (id, self.allocate(id))));
         let buffers =
             buffers.into_iter().map(|id| result_slots.get(&id).copied().unwrap_or_else(|| self.slot(id))).collect();
         let scalars = scalars.into_iter().map(|id| self.slot(id)).collect();
@@ -131,10 +132,22 @@ impl Host {
         turn_work <= self.machine.serial_turn_work || !self.has_array_work(id)
     }
 
-    /// Runs a loop whole on one lane of the CPU, if it can be. Gives the slots of its results.
-    pub(super) fn whole_loop(&mut self, id: Id, repeat: &Loop) -> Option<Vec<Slot>> {
-        let results = self.graph.repeat(repeat);
-        let written = self.write(Target::Cpu, Mapping::serial(), |lowering| lowering.whole_loop(id, &results))?;
+    /// Runs a loop whole in one kernel, if that is quicker and can be done: on one lane of the CPU, or else in one group
+    /// on the GPU. Gives the slots of its results.
+    pub(super) fn whole_loop(&mut self, id: Id) -> Option<Vec<Slot>> {
+        let is_small = self.is_small_loop(id);
+        is_small.then(|| self.loop_kernel(id, Target::Cpu, Mapping::serial())).flatten().or_else(|| {
+            let Host { graph, costs, slots, machine, merge, .. } = self;
+            let choose = || team::choose(graph, costs, id, &|id| slots.contains(id));
+            let (id, mapping) = (machine.is_gpu() && *merge).then(choose).flatten()?;
+            self.loop_kernel(id, Target::Gpu, mapping)
+        })
+    }
+
+    fn loop_kernel(&mut self, id: Id, runs_on: Target, mapping: Mapping) -> Option<Vec<Slot>> {
+        let repeat = Loop::from_operands(&self.graph[id].operands);
+        let results = self.graph.repeat(&repeat);
+        let written = self.write(runs_on, mapping, |lowering| lowering.whole_loop(id, &results))?;
         let mut slots = Vec::new();
         for (&result, &initial) in results.iter().zip(&repeat.initial) {
             slots.push((

@@ -10,13 +10,15 @@ use shimmer_runtime::bytes::Bytes;
 use shimmer_runtime::plan::{Origin, Size, Slot, Step, Tensor};
 
 use super::agenda::{Planner, agenda};
+use super::chains::fuse_chains;
+use super::layout::TransposeAhead;
 use super::linear::factors_of;
 use super::machine::Machine;
 use super::mapping::Mapping;
 use super::reshape::reshape;
 use super::scoped::Scoped;
 use super::{Schedule, Target};
-use crate::ir::{Constant, Costs, Graph, Id, IdMap, Library, Op};
+use crate::ir::{Constant, Costs, Graph, Id, IdMap, Library, Op, rewrite};
 
 pub fn schedule(graph: Graph, roots: &[Id], target: Target, merge: bool) -> Schedule {
     let mut host = Host {
@@ -37,7 +39,12 @@ pub fn schedule(graph: Graph, roots: &[Id], target: Target, merge: bool) -> Sche
         graph,
     };
     host.schedule.plan.constants = host.graph.tables.clone();
-    let roots = host.compute(roots);
+    let mut roots = roots.to_vec();
+    if merge && target == Target::Gpu {
+        roots = fuse_chains(&mut host.graph, &roots);
+        roots = rewrite(&mut host.graph, &roots, &mut TransposeAhead);
+    }
+    let roots = host.compute(&roots);
     let outputs = roots[1..].iter().map(|&root| host.tensor(root)).collect();
     let Host { mut schedule, steps, graph, .. } = host;
     let plan = &mut schedule.plan;

@@ -62,7 +62,7 @@ impl Lowering<'_> {
             };
             let memory = match free.iter().position(is_usable) {
                 Some(found) => free.remove(found).1,
-                None => self.private_array(id)?,
+                None => self.new_array(id)?,
             };
             for (block, memories) in &mut sides {
                 block.extend(self.block(|this| this.copy(memory, memories[position], this.graph[id].operands[1]))?);
@@ -172,6 +172,7 @@ impl Lowering<'_> {
             self.values.insert(repeat.condition, Value::Reg(holds));
         }
         self.owned.extend(repeat.states.iter().filter(|&&state| self.graph[state].rank > 0));
+        self.replaces.extend(repeat.next.iter().copied().zip(repeat.states.iter().copied()));
         self.compute_last(&repeat.next)?;
         let mut values = Vec::new();
         for (&next, &state) in repeat.next.iter().zip(states) {

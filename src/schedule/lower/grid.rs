@@ -2,11 +2,12 @@
 
 use super::memory::Access;
 use super::passes::Spread;
-use super::{Launch, Lowered, Lowering, Value};
+use super::{Launch, Lowered, Lowering, Unfit, Value};
 use crate::ir::{Binary, Graph, Id, IdSet, Monoid, Op, Scatter};
 use crate::kernel::{Block, Expr, Memory, Place, Reg, Stmt};
 use crate::schedule::mapping::Mapping;
 use crate::schedule::survey::MAX_TAIL_WITH_LOOPS;
+use crate::schedule::team::{is_common, is_many};
 
 /// The most nodes that a small array's elements may have together, if they are to be written out.
 const MAX_UNROLLED_NODES: usize = 4096;
@@ -42,6 +43,16 @@ impl Writes {
         Writes { rest: Scatter::from_operands(*combine, left.len(), &operands), ..*self }
     }
 
+    /// All the writes at each place, under that place's condition.
+    fn at_each(graph: &mut Graph, all: &[Writes], places: &[(Vec<Id>, Id)]) -> Vec<Self> {
+        let at = |((place, when), writes): (&(Vec<Id>, Id), &Writes)| {
+            let mut writes = writes.at(graph, place);
+            writes.rest.when = graph.and(*when, writes.rest.when);
+            writes
+        };
+        places.iter().flat_map(|place| all.iter().map(move |writes| (place, writes))).map(at).collect()
+    }
+
     fn roots(&self) -> Vec<Id> {
         [&[self.rest.when, self.rest.value], &self.rest.indices[..]].concat()
     }
@@ -55,10 +66,16 @@ pub fn group_count(graph: &mut Graph, mapping: &Mapping) -> Id {
 
 fn grid_shape(graph: &mut Graph, mapping: &Mapping) -> Vec<Id> {
     let chunks = mapping.chunk.map(|chunk| {
-        let (count, chunk) = (graph.product(&mapping.lane_shape), graph.int(chunk));
+        let (count, chunk) = (lane_count(graph, mapping, &mapping.lane_shape), graph.int(chunk));
         graph.divide_up(count, chunk)
     });
     mapping.group_shape.iter().copied().chain(chunks).collect()
+}
+
+/// How many elements or patches lanes run across.
+fn lane_count(graph: &mut Graph, mapping: &Mapping, shape: &[Id]) -> Id {
+    let shape = mapping.patch.as_ref().map_or_else(|| shape.to_vec(), |patch| patch.grid(graph, shape));
+    graph.product(&shape)
 }
 
 /// Whether a vector confines a shift of its own index, which can be out of range only near its ends.
@@ -158,9 +175,15 @@ impl Lowering<'_> {
 
     /// The loops across the lanes that cover a group's chunk, each with the writes of one lane.
     fn lane_loops(&mut self, shape: &[Id], chunk: Option<(Id, Id)>, writes: &[Writes]) -> Vec<(Id, Vec<Writes>)> {
-        let count = self.graph.product(shape);
+        let count = lane_count(self.graph, &self.mapping, shape);
         let (start, length) =
             chunk.map_or((self.graph.int(0), count), |(number, size)| self.graph.chunk(count, number, size));
+        if let Some(patch) = self.mapping.patch.clone() {
+            let index = self.lane_index(length);
+            let number = self.graph.add(start, index);
+            let places = patch.places(self.graph, shape, number);
+            return vec![(index, Writes::at_each(self.graph, writes, &places))];
+        }
         if !self.mapping.tiled {
             let lane_writes = |this: &mut Self, spread: Spread| {
                 let places = packet_places(this.graph, &spread, shape);
@@ -172,24 +195,22 @@ impl Lowering<'_> {
         // A lane past the end repeats the last row, and writes nothing.
         let lanes = self.graph.int(self.mapping.lanes.into());
         let spread = Spread { index: self.graph.new_index(lanes), start, packet: self.mapping.packet };
-        let (graph, mut all) = (&mut *self.graph, Vec::new());
+        let (graph, mut places) = (&mut *self.graph, Vec::new());
         let last = graph.with(Binary::Sub, count, 1);
         for position in spread.positions(graph) {
             let (exists, position) = (graph.less(position, count), graph.binary(Binary::Min, position, last));
-            let place = graph.unflatten(position, shape);
-            for writes in writes {
-                let mut writes = writes.at(graph, &place);
-                writes.rest.when = graph.and(exists, writes.rest.when);
-                all.push(writes);
-            }
+            places.push((graph.unflatten(position, shape), exists));
         }
-        vec![(spread.index, all)]
+        vec![(spread.index, Writes::at_each(graph, writes, &places))]
     }
 
-    pub(super) fn local_arrays(&mut self, arrays: &[Id]) -> Lowered {
+    pub(super) fn local_arrays(&mut self, arrays: &[Id], spent: &IdSet) -> Lowered {
         let mut writes = Vec::new();
         for &array in arrays {
-            let memory = self.private_array(array)?;
+            let memory = match self.replaced_state(array, arrays, |state| spent.contains(&state)) {
+                Some(state) => self.memory(state),
+                None => self.new_array(array)?,
+            };
             writes.push(Writes::of(self.graph, array, memory));
         }
         self.write_local(writes)
@@ -203,10 +224,27 @@ impl Lowering<'_> {
     }
 
     fn write_local(&mut self, writes: Vec<Writes>) -> Lowered {
-        self.write(writes.clone())?;
+        match self.is_together() && is_many(self.graph, &self.graph.extents(&writes[0].rest.binders)) {
+            true => self.write_together(&writes)?,
+            false => self.write(writes.clone())?,
+        }
         for Writes { array, memory, .. } in writes {
             self.values.insert(array, Value::Array(memory));
             self.owned.insert(array);
+        }
+        Ok(())
+    }
+
+    /// Shares out writes of one shape among the lanes.
+    fn write_together(&mut self, writes: &[Writes]) -> Lowered {
+        let (array, shape) = (writes[0].array, self.graph.extents(&writes[0].rest.binders));
+        let is_ragged = shape.iter().any(|&size| self.graph[size].depends_on_any(&writes[0].rest.binders));
+        if is_ragged || matches!(self.graph[array].op, Op::Scan(_)) || !is_common(self.graph, array) {
+            return Err(Unfit);
+        }
+        for (index, writes) in self.lane_loops(&shape, None, writes) {
+            self.compute(&writes.iter().flat_map(Writes::roots).collect::<Vec<_>>())?;
+            self.across(index, |this| this.write(writes))?;
         }
         Ok(())
     }

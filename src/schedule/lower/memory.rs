@@ -1,7 +1,7 @@
 //! Addresses, loads and stores. An address that is not proved to be in bounds is confined, so none ever leaves its array.
 
 use super::{Lowered, Lowering, Unfit, Value};
-use crate::ir::{Binary, Constant, Id, Polynomial, Scalar};
+use crate::ir::{Binary, Constant, Id, Op, Polynomial, Scalar};
 use crate::kernel::{Local, Memory, Place, Reg, Stmt};
 
 /// The most bytes of arrays that each lane of a group may have to itself.
@@ -27,9 +27,32 @@ impl Lowering<'_> {
         }
         let operands = self.graph[read].operands.clone();
         let shape = self.graph.shape(operands[0]);
-        let access = self.access(&operands[1..], &shape, self.graph[read].ty, (self.passed)(operands[0]).is_some());
+        let (element, in_buffer) = (self.graph[read].ty, (self.passed)(operands[0]).is_some());
+        let (mut indices, last) = (operands[1..].to_vec(), shape.len() - 1);
+        indices[last] =
+            self.wrapped_by_packets(indices[last], self.machine.packet(element.bytes())).unwrap_or(indices[last]);
+        let access = self.access(&indices, &shape, element, in_buffer);
         self.accesses.insert(read, access);
         access
+    }
+
+    /// An index that goes round an end, or is clamped there, as one that does so by whole packets. Its neighbours are
+    /// then plainly next to it. Only a read that the clamp moves is changed, and that is never used.
+    fn wrapped_by_packets(&mut self, index: Id, packet: i64) -> Option<Id> {
+        let graph = &mut *self.graph;
+        let (Op::Binary(op @ (Binary::Confine | Binary::Mod | Binary::Rem)), &[inner, size]) =
+            (graph[index].op, &graph[index].operands[..])
+        else {
+            return None;
+        };
+        let packets = graph.known_int(size).filter(|size| size % packet == 0)? / packet;
+        let polynomial =
+            Some(graph.polynomial(inner)).filter(|polynomial| polynomial.interval(graph).fits(Scalar::I64))?;
+        let (number, rest) = graph.divided(&polynomial, packet)?;
+        let (number, rest) = (graph.evaluate(&number), rest.as_constant()?);
+        let number = graph.with(op, number, packets);
+        let start = graph.with(Binary::Mul, number, packet);
+        Some(graph.with(Binary::Add, start, rest))
     }
 
     pub(super) fn access(&mut self, indices: &[Id], shape: &[Id], element: Scalar, in_buffer: bool) -> Access {
@@ -85,6 +108,16 @@ impl Lowering<'_> {
         let memory = self.updated.filter(|&(base, _)| base == array && is_own_element);
         let memory = memory.map_or_else(|| self.memory(array), |(_, memory)| memory);
         let accesses: Vec<Access> = reads.iter().map(|&read| self.read_access(read)).collect();
+        // The reads lie in one packet. Loading all of it is quicker than loading two of its elements.
+        let (first, shape) = (accesses[0], self.graph.shape(array));
+        let size = self.graph.product(&shape);
+        let is_whole = self.graph.known_int(size).is_some_and(|size| size > 0 && size % first.packet == 0);
+        if is_whole && accesses.iter().any(|access| access.offset != first.offset) {
+            let place = self.place(memory, Access { offset: 0, ..first });
+            let regs = self.load(place, first.packet as usize);
+            let values = accesses.iter().map(|access| Value::Reg(regs[access.offset as usize]));
+            return reads.iter().zip(values).for_each(|(&read, value)| self.values.insert(read, value));
+        }
         for run in Self::packets(&accesses) {
             let place = self.place(memory, accesses[run[0]]);
             let regs = self.load(place, run.len());
@@ -127,13 +160,23 @@ impl Lowering<'_> {
         Memory::Local(self.launch.kernel.locals.len() as u32 - 1)
     }
 
+    pub(super) fn new_array(&mut self, like: Id) -> Lowered<Memory> {
+        if self.makes_together(like) { self.common_array(like) } else { self.private_array(like) }
+    }
+
     /// Memory of the lane's own, for the most elements that the array may have.
-    pub(super) fn private_array(&mut self, like: Id) -> Lowered<Memory> {
+    fn private_array(&mut self, like: Id) -> Lowered<Memory> {
         let (element, shape) = (self.graph[like].ty, self.graph.shape(like));
         let size = self.graph.product(&shape);
         let bounds = self.graph[size].interval;
-        let taken: usize =
-            self.launch.kernel.locals.iter().map(|local| local.len as usize * local.element.bytes()).sum();
+        let taken: usize = self
+            .launch
+            .kernel
+            .locals
+            .iter()
+            .filter(|local| !local.shared)
+            .map(|local| local.len as usize * local.element.bytes())
+            .sum();
         let room = if self.mapping.lanes == 1 && !self.machine.is_gpu() { SERIAL_BYTES } else { PRIVATE_BYTES };
         if bounds.high > (room.saturating_sub(taken) / element.bytes()) as i128 {
             return Err(Unfit);
@@ -154,17 +197,24 @@ impl Lowering<'_> {
         let shape = self.graph.shape(like);
         let size = self.graph.product(&shape);
         let index = self.graph.new_index(size);
+        let copy_element = |this: &mut Self, base: Reg, stride: i64| {
+            let element = this.load(Place { memory: from, base, stride }, 1);
+            this.push(Stmt::Store(Place { memory: to, base, stride }, element));
+            Ok(())
+        };
+        if self.makes_together(like) {
+            let start = self.start_of(to).base;
+            return self.across(index, |this| copy_element(this, start, 1));
+        }
         self.each(index, |this| {
             let base = this.reg(index);
-            let element = this.load(Place { memory: from, base, stride: 0 }, 1);
-            this.push(Stmt::Store(Place { memory: to, base, stride: 0 }, element));
-            Ok(())
+            copy_element(this, base, 0)
         })
     }
 
     pub(super) fn grown(&mut self, id: Id) -> Lowered {
         let array = self.graph[id].operands[0];
-        let (to, from) = (self.private_array(id)?, self.memory(array));
+        let (to, from) = (self.new_array(id)?, self.memory(array));
         self.copy(to, from, array)?;
         self.values.insert(id, Value::Array(to));
         self.owned.insert(id);
@@ -177,7 +227,7 @@ impl Lowering<'_> {
         if is_spent {
             return Ok(memory);
         }
-        let copy = self.private_array(array)?;
+        let copy = self.new_array(array)?;
         self.copy(copy, memory, array)?;
         Ok(copy)
     }

@@ -4,6 +4,7 @@
 //! rows of a lane, are ordinary nodes that share whatever they have in common.
 
 mod bins;
+mod common;
 mod control;
 mod grid;
 mod memory;
@@ -43,6 +44,8 @@ pub struct Launch {
     /// The node that each buffer holds.
     pub buffers: Vec<Id>,
     pub scalars: Vec<Id>,
+    /// Those of the buffers that only the kernel uses.
+    pub scratch: Vec<Id>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +74,8 @@ pub struct Lowering<'a> {
     updated: Option<(Id, Memory)>,
     /// The arrays whose memory the current block may overwrite once they are dead.
     owned: IdSet,
+    /// For the next value of each open loop's state, that state.
+    replaces: IdMap<Id>,
     accesses: IdMap<Access>,
     loop_results: Vec<Vec<Value>>,
     /// The finished passes over a row whose values are still in reach.
@@ -105,20 +110,21 @@ impl<'a> Lowering<'a> {
         passed: &'a dyn Fn(Id) -> Option<Passed>,
         failures: &'a mut Vec<FailureSite>,
     ) -> Self {
-        let kernel = Kernel { lanes: mapping.lanes, ..Kernel::default() };
+        let kernel = Kernel { lanes: mapping.lanes, most_blocks: mapping.team.unwrap_or(1), ..Kernel::default() };
         Lowering {
             graph,
             machine,
             mapping,
             passed,
             failures,
-            launch: Launch { kernel, buffers: Vec::new(), scalars: Vec::new() },
+            launch: Launch { kernel, buffers: Vec::new(), scalars: Vec::new(), scratch: Vec::new() },
             blocks: vec![Block::new(), Block::new()],
             arguments: IdMap::default(),
             values: Scoped::default(),
             converted: Scoped::default(),
             updated: None,
             owned: IdSet::default(),
+            replaces: IdMap::default(),
             accesses: IdMap::default(),
             loop_results: Vec::new(),
             passes: Vec::new(),
@@ -139,11 +145,22 @@ impl<'a> Lowering<'a> {
 
     /// A kernel that runs a whole loop. Each array among `results` has a buffer that holds its first state.
     pub fn whole_loop(mut self, id: Id, results: &[Id]) -> Lowered<Launch> {
-        let places: Vec<Option<Memory>> =
+        let buffers: Vec<Option<Memory>> =
             results.iter().map(|&result| (self.graph[result].rank > 0).then(|| self.buffer(result, true))).collect();
-        for (&result, value) in results.iter().zip(self.repeat(id, &places)?) {
-            if let Value::Reg(value) = value {
-                self.store_scalar(result, value);
+        let mut places = buffers.clone();
+        for (&result, place) in results.iter().zip(&mut places) {
+            let Some(buffer) = place.filter(|_| self.is_together()) else { continue };
+            let nearer =
+                if self.makes_together(result) { self.shared_array(result) } else { Some(self.new_array(result)?) };
+            *place = nearer.or(*place);
+            self.copy(nearer.unwrap_or(buffer), buffer, result)?;
+        }
+        let last = self.repeat(id, &places)?;
+        for ((&result, value), buffer) in results.iter().zip(last).zip(buffers) {
+            match (value, buffer) {
+                (Value::Array(place), Some(buffer)) => self.copy(buffer, place, result)?,
+                (Value::Reg(value), _) => self.store_scalar(result, value),
+                _ => {}
             }
         }
         Ok(self.finish())
@@ -152,6 +169,9 @@ impl<'a> Lowering<'a> {
     fn finish(mut self) -> Launch {
         self.launch.kernel.body = self.blocks.concat();
         self.launch.kernel.prune();
+        if self.mapping.team.is_some() {
+            self.launch.kernel.insert_barriers();
+        }
         self.launch
     }
 
@@ -226,7 +246,7 @@ impl<'a> Lowering<'a> {
             match self.graph[id].op {
                 _ if task.is_branch => self.branch(&task.nodes, spent)?,
                 Op::Reduce(_) => self.reductions(&task.nodes)?,
-                Op::Build | Op::Scan(_) => self.local_arrays(&task.nodes)?,
+                Op::Build | Op::Scan(_) => self.local_arrays(&task.nodes, &spent)?,
                 Op::Scatter { .. } => self.local_update(id, &spent)?,
                 Op::Loop { .. } => self.local_loop(id, &spent)?,
                 Op::Library(library) => {

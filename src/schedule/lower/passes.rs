@@ -4,6 +4,9 @@ use super::{Lane, Lowered, Lowering, Value};
 use crate::ir::{Binary, Graph, Id, IdMap, Op};
 use crate::kernel::{Local, Memory, Place, Reg, Stmt};
 
+/// A group that runs a whole loop has many lanes, and so few registers for each.
+const KEPT_IN_LOOPS: i64 = 4;
+
 /// An `Across` that has been written. Stores are added to it when a later one wants its values.
 pub struct Pass {
     index: Id,
@@ -62,7 +65,9 @@ impl Lowering<'_> {
         })?;
         let turns =
             (self.graph[self.graph.extent(index)].interval.high.max(1) as u128).div_ceil(self.mapping.lanes.into());
-        if turns * self.mapping.packet as u128 <= self.machine.kept_per_lane as u128 {
+        let most = if self.mapping.team.is_some() { KEPT_IN_LOOPS } else { self.machine.kept_per_lane };
+        // A team's number of turns is not known until it is launched.
+        if turns * self.mapping.packet as u128 <= most as u128 && !self.launch.kernel.is_team() {
             let at = (self.blocks.len() - 1, self.blocks[self.blocks.len() - 1].len());
             self.passes.push(Pass { index, turn, turns: turns as u32, at, values, kept: IdMap::default() });
         }

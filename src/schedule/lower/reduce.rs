@@ -3,9 +3,12 @@
 use super::{Lowered, Lowering, Planner, Value};
 use crate::ir::{Binary, Constant, Id, IdSet, Monoid, Op, Reducer, Scalar};
 use crate::kernel::{Local, Memory, Place, Reg, Stmt};
+use crate::schedule::team::is_many;
 
 /// A float sum takes at most about this many terms in a row, which keeps it as accurate as a pairwise one.
 const BLOCK: i64 = 128;
+/// A small GPU holds this many blocks of a team.
+const FEWEST_BLOCKS: u32 = 16;
 /// With more values for each term, a tile would crowd groups out of shared memory.
 const MAX_TILE_VALUES: usize = 24;
 
@@ -22,7 +25,8 @@ impl Lowering<'_> {
     /// Reductions of one extent, as one loop.
     pub(super) fn reductions(&mut self, ids: &[Id]) -> Lowered {
         let count = self.graph.extent(self.graph[ids[0]].operands[0]);
-        let is_shared = self.lane.is_none() && self.mapping.lanes > 1 && self.graph.estimate(count) > 2.0;
+        let is_long = if self.is_together() { is_many(self.graph, &[count]) } else { self.graph.estimate(count) > 2.0 };
+        let is_shared = self.lane.is_none() && self.mapping.lanes > 1 && is_long;
         let results = if is_shared { self.reduce_together(ids, count)? } else { self.reduce_alone(ids, count)? };
         for (&id, result) in ids.iter().zip(results) {
             let result = self.convert(result, self.narrow_type(id));
@@ -106,7 +110,8 @@ impl Lowering<'_> {
     }
 
     fn reduce_together(&mut self, ids: &[Id], count: Id) -> Lowered<Vec<Reg>> {
-        let widen = self.may_exceed(count, BLOCK / 2 * i64::from(self.mapping.lanes) * self.mapping.packet);
+        let least_lanes = i64::from(self.mapping.lanes * self.launch.kernel.most_blocks.min(FEWEST_BLOCKS));
+        let widen = self.may_exceed(count, BLOCK / 2 * least_lanes * self.mapping.packet);
         let totals: Vec<Total> = ids.iter().map(|&id| self.start(id, widen)).collect();
         let zero = self.graph.int(0);
         for spread in self.spread(zero, count) {
@@ -128,7 +133,7 @@ impl Lowering<'_> {
     /// The least position at which a lane found the best value, if a position is wanted.
     fn first_holder(&mut self, total: Total, best: Reg) -> Lowered<Reg> {
         let Some(position) = total.position else { return Ok(best) };
-        let lanes = self.graph.int(self.mapping.lanes.into());
+        let lanes = self.graph.int((self.mapping.lanes * self.launch.kernel.most_blocks).into());
         let (lane, nowhere) = (self.graph.new_index(lanes), Monoid::Min.identity(self.type_of(position)));
         self.across(lane, |this| {
             let (holds_best, nowhere) = (this.apply(Binary::Eq, total.value, best), this.constant(nowhere));
@@ -148,7 +153,8 @@ impl Lowering<'_> {
             self.mapping.tiled && lane.depth == self.blocks.len() && !self.graph[count].depends_on(lane.index)
         });
         let in_blocks = self.may_exceed(count, BLOCK) && ids.iter().any(|&id| is_float_sum(self, id));
-        let totals: Vec<Total> = ids.iter().map(|&id| self.start(id, in_blocks)).collect();
+        let widen = in_blocks && self.may_exceed(count, 16 * BLOCK);
+        let totals: Vec<Total> = ids.iter().map(|&id| self.start(id, widen)).collect();
         let results = totals.iter().map(|total| total.position.unwrap_or(total.value)).collect();
         if !in_blocks && lane.is_none() {
             let index = self.graph.new_index(count);

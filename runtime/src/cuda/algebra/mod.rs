@@ -151,7 +151,7 @@ fn source(job: &Job, name: &str, threads_per_block: u32, groups_per_block: u32) 
         name.to_uppercase(),
         include_str!("kernels.cu"),
     );
-    KernelSource { name: name.to_owned(), text, threads_per_block, groups_per_block }
+    KernelSource { name: name.to_owned(), text, threads_per_block, groups_per_block, ..KernelSource::default() }
 }
 
 fn launch(

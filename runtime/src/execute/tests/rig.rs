@@ -99,7 +99,7 @@ fn routines() -> Vec<Routine> {
             Code::Host { program: program(kernel, HOST_FAULT), parallel: false }
         } else {
             let name = (kernel - DEVICE_ADD).to_string();
-            Code::Accelerator(KernelSource { name, text: String::new(), threads_per_block: 1, groups_per_block: 1 })
+            Code::Accelerator(KernelSource { name, ..KernelSource::default() })
         };
         let writes = [vec![false, true], vec![true], vec![]][kernel % DEVICE_ADD].clone();
         Routine { code, writes, is_kernel: true, origin: 0 }

@@ -1,0 +1,264 @@
+//! Maps that read other maps a fixed way from their own element, and the patches of elements that one lane takes of them.
+//!
+//! The elements of a patch are ordinary nodes, so whatever they have in common is loaded or computed once.
+
+use crate::ir::{Binary, Graph, Id, Op};
+
+pub const MAX_RANK: usize = 3;
+/// A smaller array would not fill a GPU with patches.
+const LEAST_ELEMENTS: i64 = 1 << 18;
+/// The bytes of each array that a lane holds.
+const PATCH_BYTES: usize = 128;
+/// The bits of an index that tell apart the elements which memory moves as one.
+const SECTOR_BITS: u32 = 3;
+/// The most nodes that one more row may add to a patch.
+const MAX_ROW_NODES: usize = 400;
+
+/// From one element to another: a shift along each axis, or the bits to flip in the first index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Move {
+    pub shift: [i64; MAX_RANK],
+    pub flip: i64,
+}
+
+impl Move {
+    /// How a read within a map lies from the map's own element, and whether it goes round an end.
+    ///
+    /// A clamp is left out, since a read that it moves is never used.
+    pub fn of_read(graph: &Graph, read: Id, binders: &[Id]) -> Option<(Move, bool)> {
+        let (Op::Index, [array, indices @ ..]) = (graph[read].op, &graph[read].operands[..]) else { return None };
+        let shape = graph.shape(*array);
+        if shape.len() > binders.len().min(MAX_RANK) || shape != graph.extents(&binders[..shape.len()]) {
+            return None;
+        }
+        if let (Some(flip), 1) = (flipped_bits(graph, indices[0], binders[0]), shape.len()) {
+            return Some((Move { flip, ..Move::default() }, false));
+        }
+        let (mut way, mut wraps) = (Move::default(), false);
+        for (axis, &index) in indices.iter().enumerate() {
+            way.shift[axis] = shift(graph, index, binders[axis], &mut wraps)?;
+        }
+        Some((way, wraps))
+    }
+
+    pub fn then(self, next: Move) -> Move {
+        Move { shift: std::array::from_fn(|axis| self.shift[axis] + next.shift[axis]), flip: self.flip ^ next.flip }
+    }
+
+    pub fn is_shift(self) -> bool {
+        self.shift != [0; MAX_RANK]
+    }
+
+    /// The indices that it leads to. A shift past an end goes round if `wraps`, and otherwise anywhere.
+    pub fn from(self, graph: &mut Graph, binders: &[Id], wraps: bool) -> Vec<Id> {
+        let mut place = binders.to_vec();
+        place[0] = graph.with(Binary::Xor, place[0], self.flip);
+        for ((index, &binder), by) in place.iter_mut().zip(binders).zip(self.shift).filter(|(_, by)| *by != 0) {
+            let shifted = graph.with(Binary::Add, *index, by);
+            *index = graph.binary(if wraps { Binary::Mod } else { Binary::Confine }, shifted, graph.extent(binder));
+        }
+        place
+    }
+}
+
+fn flipped_bits(graph: &Graph, index: Id, binder: Id) -> Option<i64> {
+    match (graph[index].op, &graph[index].operands[..]) {
+        (Op::Binary(Binary::Xor), &[own, bits]) if own == binder => graph.known_int(bits).filter(|&bits| bits > 0),
+        _ => None,
+    }
+}
+
+fn shift(graph: &Graph, index: Id, binder: Id, wraps: &mut bool) -> Option<i64> {
+    let polynomial = graph.polynomial(index);
+    let &[atom] = &polynomial.atoms()[..] else { return None };
+    let (size, own) =
+        (graph.known_int(graph.extent(binder))?, polynomial.linear_in(atom).filter(|(by, _)| *by == 1)?.1);
+    let nearest = |by: i64| (by + size / 2).rem_euclid(size) - size / 2;
+    let inner = match (graph[atom].op, &graph[atom].operands[..]) {
+        _ if atom == binder => 0,
+        (Op::Binary(Binary::Confine), &[inner, _]) => shift(graph, inner, binder, wraps)?,
+        (Op::Binary(Binary::Mod | Binary::Rem), &[inner, period]) if period == graph.extent(binder) => {
+            *wraps = true;
+            nearest(shift(graph, inner, binder, wraps)?)
+        }
+        (Op::Select, &[_, then, otherwise]) if own.constant_term() == 0 => {
+            let [then, otherwise] = [then, otherwise].map(|side| shift(graph, side, binder, wraps));
+            *wraps = true;
+            Some(nearest(then?)).filter(|&by| Some(by) == otherwise.map(nearest))?
+        }
+        _ => return None,
+    };
+    inner.checked_add(own.constant_term()).filter(|by| by.unsigned_abs() < 1 << 48)
+}
+
+/// Whether a node is a large array of known shape, each element of which is a few instructions that cannot fail.
+pub fn is_large_map(graph: &Graph, id: Id) -> bool {
+    let size = || graph.shape(id).into_iter().try_fold(1i64, |count, size| count.checked_mul(graph.known_int(size)?));
+    let is_plain = |inner: Id| !graph[inner].op.is_heavy() && !matches!(graph[inner].op, Op::Check(_));
+    graph[id].op == Op::Build
+        && size().is_some_and(|size| size >= LEAST_ELEMENTS)
+        && graph.nodes_within(id).into_iter().all(is_plain)
+}
+
+/// All the bits that a map flips in its first index.
+pub fn flips(graph: &Graph, map: Id) -> i64 {
+    let flipped = graph.nodes_within(map).into_iter().filter_map(|id| flipped_bits(graph, id, graph[map].operands[0]));
+    flipped.fold(0, |all, bits| all | bits)
+}
+
+/// The elements that one lane takes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Patch {
+    /// This many neighbours along each axis.
+    Block(Vec<i64>),
+    /// All those of a vector whose indices differ only in these bits.
+    Orbit(i64),
+}
+
+impl Patch {
+    /// For a map whose lanes run across its first `axes` axes.
+    pub fn choose(graph: &mut Graph, map: Id, axes: usize) -> Option<Patch> {
+        if !is_large_map(graph, map) {
+            return None;
+        }
+        if axes < 2 {
+            return (axes == 1).then(|| Self::orbit(graph, map, flips(graph, map))).flatten();
+        }
+        let (binders, within) = (graph[map].binders().to_vec(), graph.nodes_within(map));
+        let is_in_another_row = |&read: &Id| {
+            Move::of_read(graph, read, &binders)
+                .is_some_and(|(way, _)| way.shift[..(axes - 1).min(MAX_RANK)].iter().any(|&by| by != 0))
+        };
+        let is_transposed = |&read: &Id| {
+            let node = &graph[read];
+            node.op == Op::Index && node.body() == binders[axes - 2] && node.depends_on(binders[axes - 1])
+        };
+        let transposes = within.iter().any(is_transposed);
+        if axes < binders.len() || !(transposes || within.iter().any(is_in_another_row)) {
+            return None;
+        }
+        let mut next_row = binders.clone();
+        next_row[axes - 2] = graph.with(Binary::Add, binders[axes - 2], 1);
+        let bodies = [graph[map].body(), graph.substitute(graph[map].body(), &binders, &next_row)];
+        let floats = |bodies: &[Id]| {
+            let nodes = graph.reachable(bodies, |id| graph[id].depends_on_any(&binders));
+            nodes.into_iter().filter(|&id| graph[id].ty.is_float()).count()
+        };
+        let mut patch = Self::block(graph, map).filter(|_| floats(&bodies) - floats(&bodies[..1]) <= MAX_ROW_NODES)?;
+        if let (Patch::Block(sizes), true) = (&mut patch, transposes) {
+            // A lane then reads whole sectors.
+            sizes.fill(1);
+            let packet = 16 / graph[map].ty.bytes().max(4) as i64;
+            for (axis, size) in [(axes - 2, 2 * packet), (axes - 1, packet)] {
+                sizes[axis] = size.min(graph.known_int(graph.extent(binders[axis]))?);
+            }
+        }
+        Some(patch)
+    }
+
+    /// The block for a map of this shape and type.
+    pub fn block(graph: &Graph, map: Id) -> Option<Patch> {
+        let (shape, packet) = (graph.shape(map), 16 / graph[map].ty.bytes().max(4) as i64);
+        let sizes = match shape.len() {
+            1 => vec![packet],
+            2 => vec![4, 4],
+            rank => [&vec![1; rank - 3][..], &[2, 4, packet]].concat(),
+        };
+        let fit = |(&size, &whole): (&i64, &Id)| graph.known_int(whole).map(|whole| size.min(whole));
+        sizes.iter().zip(&shape).map(fit).collect::<Option<_>>().map(Patch::Block)
+    }
+
+    /// The orbit that is closed under flips of some bits, if a lane can hold it.
+    pub fn orbit(graph: &Graph, map: Id, flips: i64) -> Option<Patch> {
+        // Lanes that shared a sector would each move all of it.
+        let within_sector = flips & ((1 << SECTOR_BITS) - 1);
+        let bits = flips | if within_sector == 0 { 0 } else { (1 << within_sector.ilog2()) - 1 };
+        let (length, highest) = (graph.known_int(graph.shape(map)[0])?, bits.checked_ilog2()?);
+        let most = PATCH_BYTES / graph[map].ty.bytes().max(4);
+        (length.trailing_zeros() > highest && bits.count_ones() <= most.ilog2()).then_some(Patch::Orbit(bits))
+    }
+
+    /// How each element lies from the first.
+    pub fn moves(&self) -> Vec<Move> {
+        match self {
+            Patch::Block(sizes) => {
+                sizes.iter().take(MAX_RANK).enumerate().fold(vec![Move::default()], |moves, (axis, &size)| {
+                    let along = move |mut way: Move| {
+                        (0..size).map(move |by| {
+                            way.shift[axis] = by;
+                            way
+                        })
+                    };
+                    moves.into_iter().flat_map(along).collect()
+                })
+            }
+            Patch::Orbit(bits) => subsets(*bits).map(|flip| Move { flip, ..Move::default() }).collect(),
+        }
+    }
+
+    pub fn len(&self) -> i64 {
+        match self {
+            Patch::Block(sizes) => sizes.iter().product(),
+            Patch::Orbit(bits) => 1 << bits.count_ones(),
+        }
+    }
+
+    /// The shape of the array of patches that covers an array.
+    pub fn grid(&self, graph: &mut Graph, shape: &[Id]) -> Vec<Id> {
+        let sizes = if let Patch::Block(sizes) = self { sizes.clone() } else { vec![self.len()] };
+        let along = |(&whole, size): (&Id, i64)| {
+            let size = graph.int(size);
+            graph.divide_up(whole, size)
+        };
+        shape.iter().zip(sizes).map(along).collect()
+    }
+
+    /// The indices of each element of one patch, and whether the element is that patch's to write.
+    pub fn places(&self, graph: &mut Graph, shape: &[Id], number: Id) -> Vec<(Vec<Id>, Id)> {
+        let always = graph.bool(true);
+        let sizes = match self {
+            Patch::Block(sizes) => sizes,
+            Patch::Orbit(bits) => {
+                let first = around_bits(graph, number, *bits);
+                return subsets(*bits).map(|flip| (vec![graph.with(Binary::Add, first, flip)], always)).collect();
+            }
+        };
+        let (grid, mut places) = (self.grid(graph, shape), vec![(Vec::new(), always)]);
+        for (axis, number) in graph.unflatten(number, &grid).into_iter().enumerate() {
+            // This changes no number, but shows its bounds.
+            let (size, last) = (sizes[axis], graph.with(Binary::Sub, grid[axis], 1));
+            let number = graph.binary(Binary::Min, number, last);
+            // The last patch steps back to fit, and leaves what it then shares to the one before.
+            let (own_start, last_start) =
+                (graph.with(Binary::Mul, number, size), graph.with(Binary::Sub, shape[axis], size));
+            let (start, mut longer) = (graph.binary(Binary::Min, own_start, last_start), Vec::new());
+            for ((place, is_own), by) in places.iter().flat_map(|place| (0..size).map(move |by| (place, by))) {
+                let index = graph.with(Binary::Add, start, by);
+                let is_new = graph.binary(Binary::Le, own_start, index);
+                longer.push(([&place[..], &[index]].concat(), graph.and(*is_own, is_new)));
+            }
+            places = longer;
+        }
+        places
+    }
+}
+
+/// In rising order.
+fn subsets(bits: i64) -> impl Iterator<Item = i64> {
+    std::iter::successors(Some(0), move |&subset| (subset != bits).then(|| (subset - bits) & bits))
+}
+
+/// The index that has 0 in each of `bits`, and the bits of `number` in the others.
+fn around_bits(graph: &mut Graph, mut number: Id, mut bits: i64) -> Id {
+    let (mut index, mut weight) = (graph.int(0), 1);
+    while bits != 0 {
+        let free = bits.trailing_zeros();
+        let taken = (bits >> free).trailing_ones();
+        let digit = graph.with(Binary::Mod, number, 1 << free);
+        let term = graph.with(Binary::Mul, digit, weight);
+        (index, number) = (graph.add(index, term), graph.with(Binary::Div, number, 1 << free));
+        (weight, bits) = (weight << (free + taken), bits >> (free + taken));
+    }
+    let term = graph.with(Binary::Mul, number, weight);
+    graph.add(index, term)
+}

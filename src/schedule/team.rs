@@ -1,0 +1,137 @@
+//! Decides whether a loop of small steps runs whole in one kernel on a GPU, and on how many lanes.
+//!
+//! That saves the launches of every turn, and any wait of the host for the loop's condition. The price is that each
+//! element is the work of a single lane, however long that is.
+
+use super::machine::power_of_two;
+use super::mapping::Mapping;
+use crate::ir::{Costs, Graph, Id, Op, Reducer, Rule, rewrite};
+
+/// Every lane makes its own copy of an array with no more elements than this.
+const HANDFUL: i128 = 16;
+/// The work that one block does in the time of a launch.
+const BLOCK_WORK: f64 = 150_000.0;
+/// The work that one lane does in that time.
+const LANE_WORK: f64 = 600.0;
+/// With more elements than this, launches are a small part of a turn.
+const MOST_ELEMENTS: f64 = 1_500_000.0;
+const MOST_BLOCKS: f64 = 256.0;
+/// About as many blocks as are resident on a large GPU.
+const LIKELY_BLOCKS: f64 = 128.0;
+/// A team is given a block for this many elements, even though a block has more lanes.
+const ELEMENTS_PER_BLOCK: f64 = 512.0;
+const LEAST_TURNS: f64 = 4.0;
+
+/// Whether the lanes of a group make one copy of the array between them.
+pub fn is_common(graph: &Graph, array: Id) -> bool {
+    is_many(graph, &graph.shape(array))
+}
+
+pub fn is_many(graph: &Graph, sizes: &[Id]) -> bool {
+    sizes.iter().fold(1i128, |count, &size| count.saturating_mul(graph[size].interval.high)) > HANDFUL
+}
+
+/// The loop as the kernel should run it, and its mapping, if one kernel is likely to be faster than many.
+pub fn choose(graph: &mut Graph, costs: &mut Costs, id: Id, is_done: &dyn Fn(Id) -> bool) -> Option<(Id, Mapping)> {
+    let turns = graph.estimate_turns(id);
+    if turns < LEAST_TURNS {
+        return None;
+    }
+    let id = rewrite(graph, &[id], &mut JoinReductions { is_done })[0];
+    let mut turn = Turn::default();
+    turn.add_loop(graph, costs, id, 1.0)?;
+    let launches = turn.launches.max(1.0);
+    let blocks = match turn.work() <= BLOCK_WORK * launches {
+        true => 1.0,
+        // Blocks meet no faster than kernels that only write arrays can follow each other.
+        false if !turn.has_exchange || turn.widest() > MOST_ELEMENTS => return None,
+        false => (turn.widest() / ELEMENTS_PER_BLOCK).ceil().clamp(2.0, MOST_BLOCKS),
+    };
+    let lanes = if blocks > 1.0 { 1024.0 } else { power_of_two(turn.widest()).clamp(32.0, 1024.0) };
+    let all_lanes = lanes * blocks.min(LIKELY_BLOCKS);
+    let mapping = Mapping { lanes: lanes as u32, team: Some(blocks as u32), ..Mapping::serial() };
+    (turn.lane_work(all_lanes) <= LANE_WORK * launches + 2.0 * turn.work() / all_lanes).then_some((id, mapping))
+}
+
+/// One loop across the lanes.
+struct Step {
+    elements: f64,
+    element_work: f64,
+}
+
+/// What one turn of the outermost loop does.
+#[derive(Default)]
+struct Turn {
+    steps: Vec<Step>,
+    /// How many launches it would be, as kernels of its own.
+    launches: f64,
+    has_exchange: bool,
+}
+
+impl Turn {
+    fn work(&self) -> f64 {
+        self.steps.iter().map(|step| step.elements * step.element_work).sum()
+    }
+
+    fn widest(&self) -> f64 {
+        self.steps.iter().map(|step| step.elements).fold(1.0, f64::max)
+    }
+
+    fn lane_work(&self, lanes: f64) -> f64 {
+        self.steps.iter().map(|step| (step.elements / lanes).ceil() * step.element_work).sum()
+    }
+
+    fn add_loop(&mut self, graph: &Graph, costs: &mut Costs, id: Id, repeats: f64) -> Option<()> {
+        graph.body_nodes(id).into_iter().try_for_each(|(inner, _)| self.add(graph, costs, inner, repeats))
+    }
+
+    fn add(&mut self, graph: &Graph, costs: &mut Costs, id: Id, repeats: f64) -> Option<()> {
+        let (node, binders) = (&graph[id], graph[id].binders());
+        match node.op {
+            Op::Loop { .. } => return self.add_loop(graph, costs, id, repeats * graph.estimate_turns(id)),
+            Op::Build | Op::Reduce(_) | Op::Scatter { .. } if is_many(graph, &graph.extents(binders)) => {
+                let is_reduction = matches!(node.op, Op::Reduce(_));
+                let element_work = repeats * (1.0 + costs.levels(graph, id).iter().sum::<f64>());
+                self.steps.push(Step { elements: graph.estimate_count(binders), element_work });
+                self.launches += repeats;
+                self.has_exchange |= is_reduction;
+            }
+            Op::Build | Op::Reduce(_) | Op::Scatter { .. } => {
+                return self.add_loop(graph, costs, id, repeats * graph.estimate_count(binders));
+            }
+            Op::Scan(_) | Op::Grow | Op::Library(_) if is_common(graph, id) => return None,
+            _ => self.steps.push(Step { elements: 1.0, element_work: repeats * costs.work(graph, id) }),
+        }
+        Some(())
+    }
+}
+
+/// Makes one reduction of a reduction over all of a matrix, so that lanes can run across its elements.
+struct JoinReductions<'a> {
+    is_done: &'a dyn Fn(Id) -> bool,
+}
+
+impl Rule for JoinReductions<'_> {
+    fn keeps(&self, id: Id) -> bool {
+        (self.is_done)(id)
+    }
+
+    fn after(&mut self, graph: &mut Graph, _original: Id, id: Id) -> Id {
+        let (Op::Reduce(reducer @ Reducer::Fold(_)), &[row, inner]) = (graph[id].op, &graph[id].operands[..]) else {
+            return id;
+        };
+        if graph[inner].op != graph[id].op || !graph[inner].depends_on(row) {
+            return id;
+        }
+        let (column, term) = (graph[inner].operands[0], graph[inner].body());
+        if graph[column].depends_on(row) {
+            return id;
+        }
+        let shape = graph.extents(&[row, column]);
+        let count = graph.product(&shape);
+        let position = graph.new_index(count);
+        let place = graph.unflatten(position, &shape);
+        let term = graph.substitute(term, &[row, column], &place);
+        graph.reduce(reducer, position, term)
+    }
+}
