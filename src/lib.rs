@@ -27,6 +27,7 @@ mod driver;
 mod ir;
 mod kernel;
 mod opt;
+mod repl;
 mod schedule;
 mod source;
 mod syntax;

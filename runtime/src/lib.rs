@@ -11,6 +11,7 @@ pub mod data;
 pub mod device;
 pub mod execute;
 pub mod layout;
+pub mod monitor;
 pub mod plan;
 pub mod scalar;
 pub mod value;

@@ -22,11 +22,21 @@ pub struct Boundary {
     outputs: Vec<Marked>,
     /// Where each input and output was named.
     names: FxHashMap<Name, Span>,
-    leaves: u32,
+    pub leaves: u32,
+    /// Whether this is an entry of a session, which has no caller to give it inputs.
+    is_entry: bool,
     pub prefers_gpu: bool,
     pub disk: Disk,
     /// A token that is sure to fail, after which the types of the program are not known.
     pub doom: Option<Id>,
+}
+
+impl Boundary {
+    /// Sizes, leaves and loads keep their numbers from entry to entry.
+    pub fn for_next_entry(&self) -> Self {
+        let (sizes, disk) = (self.sizes.clone(), self.disk.for_next_entry());
+        Boundary { sizes, leaves: self.leaves, disk, is_entry: true, ..Boundary::default() }
+    }
 }
 
 /// A name marked `⭐`, which gets its value when its scope closes.
@@ -77,7 +87,7 @@ pub fn layout_of(value: &Value, outer_rank: usize) -> Layout {
     if group.rank > outer_rank { Layout::Rows { rank: group.rank, item: Box::new(item) } } else { item }
 }
 
-fn holds_only_data(value: &Value) -> bool {
+pub fn holds_only_data(value: &Value) -> bool {
     match value {
         Value::Group(group) => group.parts.iter().all(holds_only_data),
         other => other.is_data(),
@@ -96,7 +106,7 @@ impl Checker<'_> {
         self.boundary.outputs.push(Marked { name: "value".into(), span: last.span, scope: 0, value });
     }
 
-    fn after_precision<'t>(&mut self, statements: &'t [Stmt]) -> &'t [Stmt] {
+    pub fn after_precision<'t>(&mut self, statements: &'t [Stmt]) -> &'t [Stmt] {
         let [Stmt { kind: StmtKind::Precision(precision), .. }, rest @ ..] = statements else { return statements };
         match &*precision.name {
             "f32" => self.real = Scalar::F32,
@@ -231,8 +241,17 @@ impl Checker<'_> {
         let held = |this: &mut Self, value: Value| {
             annotation.map_or(Ok(value.clone()), |ty| this.annotated(&value, ty, &name.name, false))
         };
-        let is_at_boundary = self.is_at_boundary("input")?;
+        let is_at_boundary = self.is_at_boundary("input")? && !self.boundary.is_entry;
         let Some(default) = default else {
+            if self.boundary.is_entry && self.callers.is_empty() {
+                let Ident { name, span } = name;
+                if self.find_own(name).is_none() {
+                    let message = format!("the input `{name}` has no default, and is not bound");
+                    return self.refuse_at(*span, message, format!("bind it first, with `{name} := …`"));
+                }
+                let value = self.read(name, *span)?;
+                return held(self, value);
+            }
             if !is_at_boundary {
                 return self.refuse(format!("a module cannot require the input `{}`", name.name), "give it a default");
             }

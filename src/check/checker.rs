@@ -1,5 +1,7 @@
 //! The state of a check, and how it reports.
 
+use rustc_hash::FxHashSet;
+
 use super::boundary::Boundary;
 use super::flow::Flow;
 use super::history::{History, Nudge};
@@ -69,6 +71,8 @@ pub struct Facts {
     /// The term inside each overflow check of an update at an index.
     pub unchecked: IdMap<Id>,
     pub guarded: IdMap<Guarded>,
+    /// The arrays that loops have collected.
+    pub collected: IdSet,
 }
 
 /// A point to which a check can go back, so as to look at the same code again.
@@ -129,6 +133,15 @@ impl<'a> Checker<'a> {
         self.diagnostics.truncate(to.diagnostics);
         self.effects.truncate(to.effects);
         self.nudges.truncate(to.nudges);
+    }
+
+    /// What has been reported, in source order.
+    pub fn finish_diagnostics(&mut self) -> Vec<Diagnostic> {
+        // A function's body is checked for each call, and says the same each time.
+        let (mut diagnostics, mut seen) = (std::mem::take(&mut self.diagnostics), FxHashSet::default());
+        diagnostics.retain(|diagnostic| seen.insert((diagnostic.span, diagnostic.message.clone())));
+        diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+        diagnostics
     }
 
     pub fn has_errors_since(&self, checkpoint: &Checkpoint) -> bool {

@@ -33,6 +33,13 @@ pub struct Disk {
     unordered: Vec<(Access, Option<Id>, Option<&'static str>)>,
 }
 
+impl Disk {
+    /// Any file may change between two entries.
+    pub fn for_next_entry(&self) -> Self {
+        Disk { loads: self.loads.clone(), ..Disk::default() }
+    }
+}
+
 #[derive(Clone)]
 struct Access {
     span: Span,

@@ -18,6 +18,7 @@ mod call;
 mod checker;
 mod definition;
 mod derivative;
+mod entry;
 mod expr;
 mod flow;
 mod history;
@@ -39,7 +40,6 @@ mod text;
 mod value;
 mod values;
 
-use rustc_hash::FxHashSet;
 use shimmer_runtime::data::DataError;
 use shimmer_runtime::value::Value;
 
@@ -48,7 +48,9 @@ use crate::ir::Program;
 use crate::source::{FileId, Sources};
 pub use builtins::signatures as builtins;
 use checker::Checker;
+pub use entry::{Context, Entry, Meaning, Names, Worth};
 pub use modules::standard_library;
+pub use suggest::closest;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -88,10 +90,7 @@ pub fn check(
     checker.main_file(&file.statements);
     checker.finish_integrals();
 
-    // A function's body is checked for each call, and says the same each time.
-    let (mut diagnostics, mut seen) = (std::mem::take(&mut checker.diagnostics), FxHashSet::default());
-    diagnostics.retain(|diagnostic| seen.insert((diagnostic.span, diagnostic.message.clone())));
-    diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+    let diagnostics = checker.finish_diagnostics();
     if diagnostics.iter().any(Diagnostic::is_error) {
         return (None, diagnostics);
     }

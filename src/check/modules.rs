@@ -43,6 +43,12 @@ impl Modules {
     pub fn is_standard(&self, file: FileId) -> bool {
         self.standard.contains(&file)
     }
+
+    /// Makes each later `USE` read its module again.
+    pub fn forget_files(&mut self) {
+        self.checked.clear();
+        self.is_incomplete = false;
+    }
 }
 
 /// The text of the prelude, and then that of each module, with its name.

@@ -199,6 +199,7 @@ impl Checker<'_> {
     /// Binds a name to a value, as a variable of its own.
     pub fn define(&mut self, name: &Name, span: Span, value: Checked<Value>, role: Role) {
         let value = value.map(|value| self.distinct(&value));
+        self.facts.collected.extend(value.iter().filter(|_| role == Role::Collected).flat_map(Value::nodes));
         self.hold(name, span, Held::of(value), role);
     }
 

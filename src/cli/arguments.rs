@@ -10,7 +10,11 @@ use crate::driver::Device;
 
 /// A compiler for a notation in which the formula is the program
 #[derive(Debug, Parser)]
-#[command(name = "shimmer", version, after_help = "`shimmer FILE` is short for `shimmer run FILE`.")]
+#[command(
+    name = "shimmer",
+    version,
+    after_help = "`shimmer FILE` is short for `shimmer run FILE`, and `shimmer` alone for `shimmer repl`."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -83,6 +87,14 @@ pub enum Command {
         program: ProgramFlags,
         #[command(flatten)]
         running: RunFlags,
+    },
+    /// Run statements as they are typed, or as they come down a pipe
+    Repl {
+        /// Programs to load first
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        program: ProgramFlags,
     },
 }
 
@@ -197,6 +209,10 @@ fn spelled_out(mut words: Vec<OsString>) -> Vec<OsString> {
 
     let is_global = |word: &str| word == "-v" || word == "--verbose" || word.starts_with("--color");
     let first = words.iter().skip(1).map(|word| word.to_string_lossy()).find(|word| !is_global(word));
+    if first.is_none() || has_only_flags(&words) {
+        words.insert(1, "repl".into());
+        return words;
+    }
     let means_run = first.is_some_and(|word| match &*word {
         "-h" | "--help" | "-V" | "--version" | "help" => false,
         word if word.starts_with('-') || word.contains(['.', '/']) => true,
@@ -206,6 +222,14 @@ fn spelled_out(mut words: Vec<OsString>) -> Vec<OsString> {
         words.insert(1, "run".into());
     }
     words
+}
+
+/// Whether the words are flags that the REPL takes, with no program among them.
+fn has_only_flags(words: &[OsString]) -> bool {
+    let starts_with_flag = words.get(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"--"));
+    let as_repl = || Arguments::try_parse_from(["shimmer".into(), "repl".into()].iter().chain(&words[1..]));
+    starts_with_flag
+        && matches!(as_repl(), Ok(Arguments { command: Command::Repl { files, .. }, .. }) if files.is_empty())
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

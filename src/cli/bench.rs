@@ -9,6 +9,7 @@ use shimmer_runtime::execute::Statistics;
 
 use super::arguments::{ProgramFlags, RunFlags};
 use super::load::{self, Source};
+use super::progress::{Aside, Meter};
 use super::terminal::{self, Terminal, to_stdout};
 use super::{profile, run};
 use crate::driver::{Error, Request, Session, Silence, Unset};
@@ -27,7 +28,7 @@ pub fn bench(
     running: &RunFlags,
     terminal: &Terminal,
 ) -> Result<(), Error> {
-    let start = Instant::now();
+    let (start, meter) = (Instant::now(), Meter::start("compiling"));
     let program = load::program(Source::File(file), flags, terminal)?;
     let checking = start.elapsed();
     let binding = load::inputs(&program, flags, Unset::Refuse)?;
@@ -41,10 +42,14 @@ pub fn bench(
     let compiling = checking + start.elapsed();
 
     // The program prints and saves once, here.
-    let Statistics { launches, peak_bytes } = prepared.execute(&mut program.console(running.json))?;
+    meter.say("warming up".to_owned());
+    let Statistics { launches, peak_bytes } = prepared.execute(&mut Aside(program.console(running.json)))?;
     let (mut times, mut silence) = (Vec::new(), Silence(program.console(false)));
     let (start, mut timed) = (Instant::now(), Duration::ZERO);
     while times.len() < fewest as usize || runs.is_none() && timed < TIMED && times.len() < MOST_RUNS as usize {
+        if times.len() < fewest as usize {
+            meter.say(format!("timing run {} of {fewest}", times.len() + 1));
+        }
         prepared.reset();
         let began = Instant::now();
         prepared.execute(&mut silence)?;
@@ -60,6 +65,8 @@ pub fn bench(
     if let Some(trace) = &running.profile {
         profile::report(&prepared.profile(&mut silence)?.1, &program, &build, trace.as_deref())?;
     }
+
+    drop(meter);
 
     times.sort_unstable();
     let (median, least) = ((times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2, times[0]);

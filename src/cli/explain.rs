@@ -9,7 +9,7 @@ use shimmer_runtime::plan::{Origin, Size, Step};
 use super::arguments::ProgramFlags;
 use super::load::{self, Source};
 use super::terminal::{self, Terminal, to_stdout};
-use crate::driver::{Error, Unset};
+use crate::driver::{Binding, Error, Program, Unset};
 use crate::schedule::{Schedule, Target};
 
 /// A kernel or a call of a library, or a step of the host that has such work under it.
@@ -24,7 +24,11 @@ struct Entry {
 pub fn explain(file: &Path, flags: &ProgramFlags, json: bool, terminal: &Terminal) -> Result<(), Error> {
     let program = load::program(Source::File(file), flags, terminal)?;
     let binding = load::inputs(&program, flags, Unset::StandIn)?;
-    let target = program.target(&binding, 1)?;
+    list(&program, &binding, json)
+}
+
+pub fn list(program: &Program, binding: &Binding, json: bool) -> Result<(), Error> {
+    let target = program.target(binding, 1)?;
     let build = program.build(&binding.known, target);
     let schedule = &build.schedule;
 
@@ -35,7 +39,7 @@ pub fn explain(file: &Path, flags: &ProgramFlags, json: bool, terminal: &Termina
     }
 
     let device = |target| if target == Target::Gpu { "cuda" } else { "interp" };
-    if let Some(note) = load::stand_in_note(&binding) {
+    if let Some(note) = load::stand_in_note(binding) {
         terminal::note(format_args!("{note}"));
     }
     if json {

@@ -29,7 +29,8 @@ pub fn program(source: Source<'_>, flags: &ProgramFlags, terminal: &Terminal) ->
     Ok(program)
 }
 
-pub fn compile(source: Source<'_>, flags: &ProgramFlags) -> Result<Program, Error> {
+/// Also sets the number of threads.
+pub fn settings(flags: &ProgramFlags) -> Settings {
     if let Some(threads) = flags.threads {
         // This fails only for a second file, when the pool has that many threads already.
         let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();
@@ -38,9 +39,14 @@ pub fn compile(source: Source<'_>, flags: &ProgramFlags) -> Result<Program, Erro
         single_precision: flags.precision == Precision::F32,
         seed: flags.seed,
         trace: flags.trace,
-        print_last_value: matches!(source, Source::Line(_)),
+        print_last_value: false,
     };
-    let settings = Settings { check, level: flags.opt_level, device: flags.device, memory_limit: flags.memory_limit };
+    Settings { check, level: flags.opt_level, device: flags.device, memory_limit: flags.memory_limit }
+}
+
+pub fn compile(source: Source<'_>, flags: &ProgramFlags) -> Result<Program, Error> {
+    let mut settings = settings(flags);
+    settings.check.print_last_value = matches!(source, Source::Line(_));
     match source {
         Source::Line(code) => settings.compile("<eval>", code.as_bytes()),
         Source::File(path) if path == Path::new("-") => {

@@ -6,8 +6,11 @@ mod check;
 mod compile;
 mod explain;
 mod fmt;
+mod interrupt;
 mod load;
 mod profile;
+mod progress;
+mod repl;
 mod run;
 mod terminal;
 
@@ -23,9 +26,10 @@ const FAULT: u8 = 1;
 const WRONG_CALL: u8 = 2;
 /// What Rust itself gives for a panic.
 const BUG: u8 = 101;
+const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
-    exit_on_interrupt();
+    interrupt::exits();
     report_panics();
     let Arguments { command, color, verbose } = Arguments::from_command_line();
     let terminal = Terminal::new(color, verbose);
@@ -41,6 +45,7 @@ fn perform(command: Command, terminal: &Terminal) -> Result<u8, Error> {
         Command::Fmt(formatting) => return Ok(fmt::fmt(&formatting, terminal)),
         Command::Explain { file, program, json } => explain::explain(&file, &program, json, terminal),
         Command::Compile { file, program, emission } => compile::compile(&file, &program, &emission, terminal),
+        Command::Repl { files, program } => return repl::repl(&files, &program, terminal),
         Command::Bench { file, runs, program, running } => bench::bench(&file, runs, &program, &running, terminal),
     }
     .map(|()| 0)
@@ -59,6 +64,7 @@ fn status(error: &Error) -> u8 {
         Kind::Warning | Kind::Closed => 0,
         Kind::Fault | Kind::Device => FAULT,
         Kind::Call => WRONG_CALL,
+        Kind::Stopped => INTERRUPTED,
     }
 }
 
@@ -75,21 +81,4 @@ fn report_panics() {
             terminal::note(format_args!("{backtrace}"));
         }
     }));
-}
-
-/// Makes Ctrl-C give the status 130 to any caller, and not only to a shell.
-fn exit_on_interrupt() {
-    #[cfg(unix)]
-    {
-        extern "C" fn exit(_: libc::c_int) {
-            // SAFETY: a handler of signals may call `_exit`.
-            unsafe { libc::_exit(130) }
-        }
-        // SAFETY: the handler does nothing else. A caller that ignores the signal is left to do so.
-        unsafe {
-            if libc::signal(libc::SIGINT, exit as extern "C" fn(libc::c_int) as libc::sighandler_t) == libc::SIG_IGN {
-                libc::signal(libc::SIGINT, libc::SIG_IGN);
-            }
-        }
-    }
 }

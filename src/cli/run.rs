@@ -10,10 +10,12 @@ use shimmer_runtime::execute::Statistics;
 use super::arguments::{ProgramFlags, RunFlags};
 use super::load::{self, Source};
 use super::profile;
+use super::progress::{Aside, Meter};
 use super::terminal::{self, Terminal, to_stdout};
 use crate::driver::{Error, Outputs, Request, Session, Unset};
 
 pub fn run(source: Source<'_>, flags: &ProgramFlags, running: &RunFlags, terminal: &Terminal) -> Result<(), Error> {
+    let meter = Meter::start("compiling");
     let program = load::program(source, flags, terminal)?;
     let binding = load::inputs(&program, flags, Unset::Refuse)?;
 
@@ -23,7 +25,8 @@ pub fn run(source: Source<'_>, flags: &ProgramFlags, running: &RunFlags, termina
     let mut prepared = session.prepare(&binding)?;
     terminal.detail(format_args!("compiled for {device} in {}", terminal::time(start.elapsed())));
 
-    let (start, console) = (Instant::now(), &mut program.console(running.json));
+    meter.follow(&mut prepared, &device, &build, &program.sources);
+    let (start, console) = (Instant::now(), &mut Aside(program.console(running.json)));
     let Statistics { launches, peak_bytes } = match &running.profile {
         None => prepared.execute(console)?,
         Some(trace) => {
@@ -36,6 +39,7 @@ pub fn run(source: Source<'_>, flags: &ProgramFlags, running: &RunFlags, termina
     terminal.detail(format_args!("ran in {time}; launches: {launches}; peak memory: {peak}"));
 
     let outputs = prepared.outputs()?;
+    drop(meter);
     match &running.out {
         Some(folder) if running.json => save(&outputs, folder).and_then(|()| to_stdout(|out| writeln!(out, "{{}}"))),
         Some(folder) => save(&outputs, folder),

@@ -27,6 +27,10 @@ impl Terminal {
         Terminal { color, verbose }
     }
 
+    pub fn has_color(&self) -> bool {
+        self.color
+    }
+
     pub fn report(&self, error: &Error) {
         note(format_args!("{}", error.report(self.color).trim_end()));
     }
@@ -41,7 +45,13 @@ impl Terminal {
 
 /// A line on standard error. If that fails, there is nowhere left to say so.
 pub fn note(line: fmt::Arguments<'_>) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    let _ = super::progress::aside(|| io::stderr().write_all(format!("{line}\n").as_bytes()));
+}
+
+/// The columns of the terminal that a stream goes to, or else a width that suits a page.
+pub fn width(stream: impl IsTerminal) -> usize {
+    let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
+    size.map_or(100, |(width, _)| width.0.into())
 }
 
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {

@@ -6,7 +6,7 @@ use shimmer_runtime::value::{Element, TextArray, Value};
 
 use super::convert::{Refusal, convert};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Dim, Input, InputLeaf, InputSource, Load, MAX_SIZE, Program, Scalar};
+use crate::ir::{Constant, Dim, Input, InputLeaf, InputSource, Load, MAX_SIZE, Program, Scalar};
 use crate::opt::Specialization;
 use crate::source::Span;
 
@@ -67,12 +67,24 @@ pub fn bind(
     }
 
     let stand_ins = missing.into_iter().flat_map(|input| binder.stand_in(input)).collect();
-    let scalars = sizing_leaves.iter().filter_map(|&number| match binder.leaves.get(number as usize)? {
+    let known = Specialization { sizes: binder.sizes(), given, scalars: scalars(&binder.leaves, sizing_leaves) };
+    Ok(Binding { known, leaves: binder.leaves, stand_ins })
+}
+
+impl Binding {
+    /// For a program whose input leaves have fixed sizes, and are known to fit.
+    pub fn of_leaves(leaves: Vec<Leaf>, sizing_leaves: &[u32]) -> Self {
+        let known = Specialization { scalars: scalars(&leaves, sizing_leaves), ..Specialization::default() };
+        Binding { known, leaves, stand_ins: Vec::new() }
+    }
+}
+
+fn scalars(leaves: &[Leaf], numbers: &[u32]) -> Vec<(u32, Constant)> {
+    let scalars = numbers.iter().filter_map(|&number| match leaves.get(number as usize)? {
         Leaf::Numbers(array) if array.shape().is_empty() => Some((number, array.constant(0))),
         _ => None,
     });
-    let sizes = binder.sizes();
-    Ok(Binding { known: Specialization { sizes, given, scalars: scalars.collect() }, leaves: binder.leaves, stand_ins })
+    scalars.collect()
 }
 
 /// `is_exact` is as in [`Argument`].

@@ -118,15 +118,13 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn compile_file(self, path: &Path) -> Result<Program, Error> {
-        let name = path.display().to_string();
-        let unreadable = |error| Error::new(Kind::Call, format!("{name}: {}", DataError::from(error).message));
-        self.compile(&name, &fs::read(path).map_err(unreadable)?)
+        self.compile(&path.display().to_string(), &read_source(path)?)
     }
 
     /// Relative paths start in the folder that `name` names.
     pub fn compile(self, name: &str, bytes: &[u8]) -> Result<Program, Error> {
         let mut sources = Sources::default();
-        let main = sources.add(name, syntax::decode(bytes).map_err(|error| undecodable(name, bytes, &error))?);
+        let main = sources.add(name, decode(name, bytes)?);
         let (program, diagnostics) = check::check(&mut sources, main, &self.check, &Disk);
         let sources = Arc::new(sources);
         let diagnostics: Vec<Error> = diagnostics.into_iter().map(|each| Error::located(each, &sources)).collect();
@@ -135,6 +133,15 @@ impl Settings {
             None => Err(Error::all(diagnostics)),
         }
     }
+}
+
+pub(crate) fn read_source(path: &Path) -> Result<Vec<u8>, Error> {
+    let unreadable = |error| Error::new(Kind::Call, format!("{}: {}", path.display(), DataError::from(error).message));
+    fs::read(path).map_err(unreadable)
+}
+
+pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Error> {
+    syntax::decode(bytes).map_err(|error| undecodable(name, bytes, &error))
 }
 
 /// Shows what can be read of the line, and none of the control characters that a binary file is full of.

@@ -37,6 +37,8 @@ pub(crate) enum Kind {
     Device,
     /// Nobody reads the output any more, and so there is nothing to say.
     Closed,
+    /// By Ctrl-C.
+    Stopped,
 }
 
 #[derive(Clone)]

@@ -37,6 +37,7 @@ pub fn explain(
         }
         Cause::TooDeep => fault(format!("calls nest more than {MAX_CALL_DEPTH} deep"))
             .advise("check that the recursion ends, or write it as a loop"),
+        Cause::Stopped => return Error::new(Kind::Stopped, "interrupted"),
         Cause::Device(error) => Error::from_device(error),
         Cause::Sink(SinkError::Closed) => Error::new(Kind::Closed, "the output was closed"),
         Cause::Sink(SinkError::Print(why)) => fault(format!("the line cannot be printed: {why}")),

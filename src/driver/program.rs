@@ -23,6 +23,8 @@ use crate::{ir, syntax};
 pub struct Program {
     pub(crate) ir: ir::Program,
     pub(crate) sources: Arc<Sources>,
+    /// The file in whose folder the paths of `save` start.
+    pub(crate) main: FileId,
     pub(crate) warnings: Vec<Error>,
     pub(crate) settings: Settings,
     sizing_leaves: OnceLock<Vec<u32>>,
@@ -30,7 +32,7 @@ pub struct Program {
     /// The memory, and the GPUs, of runs that have ended.
     idle: Mutex<Vec<(Target, Workspace)>>,
     /// Why `auto` gave up on the GPU, if it has.
-    pub(super) gpu_fault: OnceLock<Error>,
+    pub(crate) gpu_fault: OnceLock<Error>,
 }
 
 impl Program {
@@ -56,13 +58,13 @@ impl Program {
         self.warnings.iter().chain(self.gpu_fault.get()).map(|warning| warning as _)
     }
 
-    pub(super) fn new(ir: ir::Program, sources: Arc<Sources>, warnings: Vec<Error>, settings: Settings) -> Self {
+    pub(crate) fn new(ir: ir::Program, sources: Arc<Sources>, warnings: Vec<Error>, settings: Settings) -> Self {
         let (sizing_leaves, builds, idle, gpu_fault) = Default::default();
-        Program { ir, sources, warnings, settings, sizing_leaves, builds, idle, gpu_fault }
+        Program { ir, sources, main: FileId(0), warnings, settings, sizing_leaves, builds, idle, gpu_fault }
     }
 
     pub(crate) fn name(&self) -> &str {
-        &self.sources.file(FileId(0)).name
+        &self.sources.file(self.main).name
     }
 
     pub(crate) fn console(&self, prints_to_stderr: bool) -> Console<'_> {
@@ -116,13 +118,13 @@ impl Program {
         })
     }
 
-    pub(super) fn take_idle(&self, target: Target) -> Option<Workspace> {
+    pub(crate) fn take_idle(&self, target: Target) -> Option<Workspace> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let position = idle.iter().rposition(|(own, _)| *own == target)?;
         Some(idle.remove(position).1)
     }
 
-    pub(super) fn keep_idle(&self, target: Target, workspace: Workspace) {
+    pub(crate) fn keep_idle(&self, target: Target, workspace: Workspace) {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).push((target, workspace));
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use shimmer_runtime::device::DeviceError;
-use shimmer_runtime::execute::{Profile, Run, RunError, Sink, Statistics, Workspace};
+use shimmer_runtime::execute::{Leaf, Profile, Run, RunError, Sink, Statistics, Workspace};
+use shimmer_runtime::monitor::Monitor;
 
 use super::bind::Binding;
 use super::build::Build;
@@ -66,7 +67,14 @@ impl<'p> Session<'p> {
             }
             // Until the program has done anything, a missing compiler or library can still mean the CPU.
             let loaded = Self::on_gpu(program, binding, 0).and_then(|mut session| {
-                session.workspace.try_out(&session.build.schedule.plan, session.build.routines()).map(|()| session)
+                match session.workspace.try_out(&session.build.schedule.plan, session.build.routines()) {
+                    Ok(()) => Ok(session),
+                    // Earlier runs may have left arrays there.
+                    Err(error) => {
+                        session.close();
+                        Err(error)
+                    }
+                }
             });
             match loaded {
                 Ok(session) => return Ok(session),
@@ -87,6 +95,10 @@ impl<'p> Session<'p> {
 
     pub fn device_name(&self) -> String {
         self.workspace.accelerator_name().unwrap_or_else(|| Device::Interp.to_string())
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        self.target == Target::Gpu
     }
 
     /// `binding` is the one that the session was opened with.
@@ -118,7 +130,20 @@ pub struct Prepared<'a> {
     run: Run<'a>,
 }
 
+/// What a run leaves to later ones in its workspace.
+pub struct Kept {
+    pub shown: Outputs,
+    /// The leaves of the other outputs.
+    pub leaves: Vec<Leaf>,
+    /// The input leaves, with the copies that the run made of them.
+    pub inputs: Vec<Leaf>,
+}
+
 impl Prepared<'_> {
+    pub fn watch(&mut self, monitor: &'static Monitor) {
+        self.run.watch(monitor);
+    }
+
     pub fn execute(&mut self, sink: &mut dyn Sink) -> Result<Statistics, Error> {
         self.run.execute(sink).map_err(|error| self.explain(error))
     }
@@ -134,7 +159,20 @@ impl Prepared<'_> {
 
     /// Those of the last run, which succeeded.
     pub fn outputs(&mut self) -> Result<Outputs, Error> {
-        let outputs = &self.program.ir.outputs;
+        self.first_outputs(self.program.ir.outputs.len())
+    }
+
+    /// Brings the first `shown` outputs of the last run to the host, and leaves the rest where they lie.
+    pub fn keep(&mut self, shown: usize, binding: &Binding) -> Result<Kept, Error> {
+        let first = self.program.ir.outputs[..shown].iter().map(|output| output.leaves.len()).sum();
+        let shown = self.first_outputs(shown)?;
+        let leaves = self.run.keep_outputs(first).map_err(|error| self.explain(error))?;
+        let inputs = binding.leaves.iter().enumerate().map(|(number, leaf)| self.run.keep_input(number, leaf));
+        Ok(Kept { shown, leaves, inputs: inputs.collect() })
+    }
+
+    fn first_outputs(&mut self, count: usize) -> Result<Outputs, Error> {
+        let outputs = &self.program.ir.outputs[..count];
         let values = self.run.outputs(outputs.iter().map(|output| &output.layout)).map_err(|e| self.explain(e))?;
         Ok(Outputs(outputs.iter().map(|output| output.name.clone()).zip(values).collect()))
     }

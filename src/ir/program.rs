@@ -93,4 +93,10 @@ impl Program {
     pub fn roots(&self) -> Vec<Id> {
         std::iter::once(self.effects).chain(self.outputs.iter().flat_map(|output| output.leaves.clone())).collect()
     }
+
+    /// Replaces the [`Program::roots`], in their order.
+    pub fn set_roots(&mut self, roots: Vec<Id>) {
+        let leaves = self.outputs.iter_mut().flat_map(|output| &mut output.leaves);
+        std::iter::once(&mut self.effects).chain(leaves).zip(roots).for_each(|(old, new)| *old = new);
+    }
 }

@@ -10,6 +10,7 @@
 mod brackets;
 mod children;
 mod decode;
+mod entries;
 mod floor_division;
 mod format;
 pub mod glyphs;
@@ -27,8 +28,9 @@ pub mod tree;
 
 pub use children::Node;
 pub use decode::{DecodeError, decode};
+pub use entries::{Class, Ending, classify, continues, ending};
 pub use format::{Style, format};
-pub use names::normalize;
+pub use names::{name_length, normalize};
 pub use token::slice;
 
 use crate::diagnostic::Diagnostic;

@@ -146,7 +146,7 @@ fn a_wrong_call_exits_with_2() {
     shell.run("check absent.shm").fails(2, &["absent.shm"]);
     shell.run("run main.shm --device abacus").fails(2, &["abacus", "cuda:N"]);
     shell.run("run main.shm --set n").fails(2, &["NAME=VALUE"]);
-    for line in ["", "rnu main.shm", "run", "run main.shm -O4", "run main.shm --threads 0", "bench main.shm --runs 0"] {
+    for line in ["rnu main.shm", "run", "run main.shm -O4", "run main.shm --threads 0", "bench main.shm --runs 0"] {
         shell.run(line).fails(2, &[]);
     }
 }

@@ -8,4 +8,7 @@ mod format;
 mod inputs;
 mod library;
 mod pages;
+mod repl;
 mod shell;
+#[cfg(unix)]
+mod terminal;

@@ -3,12 +3,13 @@
 //! - A `text` block right below one shows what it prints. Without one, it must only succeed.
 //! - If that starts with `error:` or `warning:`, each of its lines must be in the diagnostics instead.
 //! - A first line `$ shimmer …` there gives the command, in which the program is `main.shm`.
+//! - In a `repl` block, the lines that start with `> ` are one session, and the rest is what it shows.
 //! - A block whose opening fence also names a file, as in `csv decay.csv`, is that file for the rest of the page.
 
 use std::fs;
 use std::path::Path;
 
-use crate::shell::Shell;
+use crate::shell::{Shell, finish};
 
 struct Block<'page> {
     language: &'page str,
@@ -57,6 +58,9 @@ fn run_page(page: &str) -> Vec<Result<(), String>> {
         if let Some(file) = block.file {
             shell = shell.file(file, &block.text);
         }
+        if block.language == "repl" {
+            results.push(run_session(&shell, &block.text).map_err(|why| format!("{}: {why}", block.line)));
+        }
         if block.language == "shimmer" {
             shell = shell.file("main.shm", &block.text);
             let shown = blocks.get(position + 1).filter(|next| next.language == "text" && next.follows_a_block);
@@ -65,6 +69,14 @@ fn run_page(page: &str) -> Vec<Result<(), String>> {
         }
     }
     results
+}
+
+fn run_session(shell: &Shell, text: &str) -> Result<(), String> {
+    let typed: String = text.split_inclusive('\n').filter_map(|line| line.strip_prefix("> ")).collect();
+    let shown: String = text.split_inclusive('\n').filter(|line| !line.starts_with("> ")).collect();
+    let done = finish(&mut shell.command(&["repl"]), &typed);
+    let agrees = done.stdout == shown && done.stderr.is_empty();
+    if agrees { Ok(()) } else { Err(format!("the session gives\n{}{}", done.stdout, done.stderr)) }
 }
 
 fn run_example(shell: &Shell, shown: Option<&str>) -> Result<(), String> {

@@ -49,12 +49,22 @@ pub unsafe fn next(step: *const Step, slots: Slots, state: &mut State) -> *const
         let [counter, count, ..] = (*step).inputs;
         let counter = slots.get::<i64>(counter).wrapping_add(1);
         slots.set((*step).out, counter);
-        if counter < slots.get(count) { jump(step) } else { proceed(step, slots, state) }
+        if counter < slots.get(count) { again(step, state) } else { proceed(step, slots, state) }
     }
 }
 
 pub unsafe fn repeat(step: *const Step, _: Slots, state: &mut State) -> *const Step {
-    if state.lowest_failed_group.load(Ordering::Relaxed) < state.group { ptr::null() } else { unsafe { jump(step) } }
+    if state.lowest_failed_group.load(Ordering::Relaxed) < state.group {
+        ptr::null()
+    } else {
+        unsafe { again(step, state) }
+    }
+}
+
+/// Starts another turn of a loop, unless the run has been stopped.
+#[inline(always)]
+unsafe fn again(step: *const Step, state: &State) -> *const Step {
+    if state.is_stopped.load(Ordering::Relaxed) { ptr::null() } else { unsafe { jump(step) } }
 }
 
 pub unsafe fn turn(step: *const Step, slots: Slots, state: &mut State) -> *const Step {

@@ -2,18 +2,21 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use super::link::{Preset, Program, slot_bits};
 use super::machine::{Operand, Slots, Spare, State};
 use crate::device::{FAILURE_VALUES, Failure};
+use crate::monitor::Monitor;
 use crate::scalar::{Constant, Scalar};
 
 /// Threads claim groups in batches, this many for each thread: enough to even out the load, too few to contend.
 const BATCHES_PER_THREAD: u64 = 64;
 /// How often the launching thread looks for the others to finish before it sleeps, which costs more than a short wait.
 const SPINS: usize = 4000;
+
+static NEVER: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -30,6 +33,7 @@ struct Launch<'a> {
     program: &'a Program,
     buffers: &'a [*mut u8],
     scalars: &'a [u64],
+    monitor: Option<&'a Monitor>,
     lowest_failed_group: AtomicU64,
     failure: Mutex<Option<Failure>>,
 }
@@ -51,8 +55,25 @@ impl Program {
         scalars: &[u64],
         parallel: bool,
     ) -> Result<(), Failure> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_watched(groups, buffers, scalars, parallel, None) }
+    }
+
+    /// The same, but the monitor counts the groups, and may end the launch part of the way through.
+    ///
+    /// # Safety
+    /// As for [`Program::launch`].
+    pub unsafe fn launch_watched(
+        &self,
+        groups: u64,
+        buffers: &[*mut u8],
+        scalars: &[u64],
+        parallel: bool,
+        monitor: Option<&Monitor>,
+    ) -> Result<(), Failure> {
         let lowest_failed_group = AtomicU64::new(u64::MAX);
-        let launch = Launch { program: self, buffers, scalars, lowest_failed_group, failure: Mutex::new(None) };
+        let launch =
+            Launch { program: self, buffers, scalars, monitor, lowest_failed_group, failure: Mutex::new(None) };
         let threads = if parallel && groups > 1 { groups.min(rayon::current_num_threads() as u64) } else { 1 };
         // SAFETY: the caller's promise.
         unsafe { if threads == 1 { launch.work(std::iter::once(0..groups)) } else { launch.share(groups, threads) } }
@@ -93,9 +114,14 @@ impl Launch<'_> {
         unsafe { self.prepare(slots, start.cast()) };
 
         let lowest_failed_group = &self.lowest_failed_group;
-        for group in batches.flatten().take_while(|&group| group < lowest_failed_group.load(Ordering::Relaxed)) {
+        let is_stopped = self.monitor.map_or(&NEVER, |monitor| &monitor.is_stopped);
+        let counting = self.monitor.filter(|monitor| !monitor.is_in_loop());
+        let goes_on =
+            |&group: &u64| group < lowest_failed_group.load(Ordering::Relaxed) && !is_stopped.load(Ordering::Relaxed);
+        for group in batches.flatten().take_while(goes_on) {
             let spares = [Spare::EMPTY; 3];
-            let mut state = State { lanes, active: lanes, first: 0, group, lowest_failed_group, failure: None, spares };
+            let mut state =
+                State { lanes, active: lanes, first: 0, group, lowest_failed_group, is_stopped, failure: None, spares };
             let mut step = self.program.steps.as_ptr();
             while !step.is_null() {
                 step = unsafe { ((*step).run)(step, slots, &mut state) };
@@ -103,6 +129,7 @@ impl Launch<'_> {
             if let Some((check, lane)) = state.failure {
                 unsafe { self.record(group, check, lane, slots) };
             }
+            counting.inspect(|monitor| monitor.advance());
         }
         SCRATCH.set(scratch);
     }

@@ -4,7 +4,7 @@
 //! instruction set that this processor has; the slots were prepared for its program; and addresses are in bounds.
 
 use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::bytecode::CHUNK;
 
@@ -49,6 +49,7 @@ pub struct State<'a> {
     pub first: i64,
     pub group: u64,
     pub lowest_failed_group: &'a AtomicU64,
+    pub is_stopped: &'a AtomicBool,
     /// The check that failed, and the lane.
     pub failure: Option<(u32, usize)>,
     /// These are here since a routine that must align its stack frame cannot end in a jump.

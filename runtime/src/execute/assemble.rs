@@ -53,7 +53,7 @@ impl Run<'_> {
         })
     }
 
-    fn leaf(&mut self, tensor: &Tensor, is_complex: bool) -> Result<Value, RunError> {
+    pub(super) fn leaf(&mut self, tensor: &Tensor, is_complex: bool) -> Result<Value, RunError> {
         let mut shape = self.shape(tensor)?;
         let bytes = self.memory.on_host(self.buffer(tensor.slot))?.clone();
         let element = if is_complex {

@@ -34,6 +34,8 @@ pub enum Cause {
     },
     /// Calls nest deeper than [`MAX_CALL_DEPTH`](super::MAX_CALL_DEPTH).
     TooDeep,
+    /// The run's [`Monitor`](crate::monitor::Monitor) stopped it.
+    Stopped,
     Device(DeviceError),
     Sink(SinkError),
     Value(ValueError),

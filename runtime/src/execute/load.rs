@@ -36,6 +36,7 @@ impl Run<'_> {
         }
         leaves.iter().zip(loaded.leaves).try_for_each(|(&slot, leaf)| match leaf {
             Leaf::Absent => self.put_copy(slot, &ONE_ZERO, origin),
+            Leaf::Resident(_) => unreachable!("a file is read on the host"),
             Leaf::Numbers(array) => self.put_copy(slot, array.as_bytes(), origin),
             Leaf::Text(text) => {
                 let codes = self.texts.encode(&text)?;

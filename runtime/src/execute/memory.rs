@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::keep::{KeptBlock, Resident, Unkept};
 use super::pool::{Pool, is_unshared};
 use super::{Cause, RunError, Workspace};
 use crate::bytes::Bytes;
@@ -34,6 +35,8 @@ struct Buffer {
     is_fixed: bool,
     /// Whether `host` is somebody else's, and not the pool's.
     is_lent: bool,
+    /// Who owns `device`, if it outlives the run.
+    kept: Option<Arc<KeptBlock>>,
     /// The fixed buffer that this is a copy of. The copy is made on the side that first needs it.
     original: Option<BufferId>,
     origin: Option<Origin>,
@@ -43,6 +46,7 @@ pub struct Memory<'a> {
     pool: &'a mut Pool,
     pub algebraist: &'a mut Algebraist,
     accelerator: Option<&'a mut (dyn Accelerator + 'static)>,
+    unkept: &'a Unkept,
     /// What the accelerator has been given since it was last asked for failures.
     queued: u32,
     buffers: Vec<Buffer>,
@@ -60,6 +64,7 @@ impl<'a> Memory<'a> {
             pool,
             algebraist: &mut workspace.algebraist,
             accelerator,
+            unkept: &workspace.unkept,
             queued: 0,
             buffers,
             vacant,
@@ -121,6 +126,25 @@ impl<'a> Memory<'a> {
         buffer.host = bytes.filter(|_| len > 0);
         (buffer.is_fixed, buffer.is_lent) = (true, buffer.host.is_some());
         Ok(id)
+    }
+
+    /// The same for elements that an earlier run left on this accelerator.
+    pub fn adopt_resident(&mut self, resident: &Resident) -> Result<BufferId, RunError> {
+        let Resident { block, host, len, .. } = resident;
+        assert!(Arc::ptr_eq(&block.home, self.unkept), "the array lies in another workspace");
+        let id = self.adopt(host.clone(), *len)?;
+        let buffer = self.buffer(id);
+        (buffer.device, buffer.kept) = (Some(Block { address: block.address, capacity: *len }), Some(block.clone()));
+        Ok(id)
+    }
+
+    /// Makes the buffer's memory on the accelerator, if it has any, outlive the run. Nothing may write it after this.
+    pub fn keep(&mut self, id: BufferId) -> Option<(Arc<KeptBlock>, Option<Arc<Bytes>>)> {
+        let home = self.unkept;
+        let buffer = self.buffer(id);
+        let address = buffer.device?.address;
+        let block = buffer.kept.get_or_insert_with(|| Arc::new(KeptBlock { address, home: home.clone() }));
+        Some((block.clone(), buffer.host.clone()))
     }
 
     /// A buffer of one element, on the host.
@@ -265,7 +289,8 @@ impl<'a> Memory<'a> {
     }
 
     fn leave_device(&mut self, id: BufferId) {
-        if let Some(block) = self.buffer(id).device.take() {
+        let is_kept = self.buffer(id).kept.take().is_some();
+        if let Some(block) = self.buffer(id).device.take().filter(|_| !is_kept) {
             self.accelerator().release(block.address);
         }
     }
@@ -299,7 +324,8 @@ impl<'a> Memory<'a> {
                 self.settle()?;
                 // SAFETY: the new block is ours alone, and has `len` bytes.
                 let target = unsafe { std::slice::from_raw_parts_mut(self.place_on_host(id)?, len) };
-                Ok(self.accelerator().download(block.address, target)?)
+                // A fixed buffer outlives this execution, and must not be left half made.
+                Ok(self.accelerator().download(block.address, target).inspect_err(|_| self.leave_host(id))?)
             }
             _ => self.place_on_host(id).map(drop),
         }

@@ -6,6 +6,7 @@
 mod algebra;
 mod assemble;
 mod error;
+mod keep;
 mod load;
 mod memory;
 mod pool;
@@ -20,7 +21,9 @@ mod workspace;
 use std::sync::Arc;
 
 pub use error::{Cause, RunError, SinkError};
+pub use keep::Resident;
 pub use load::Loaded;
+pub use pool::machine_bytes;
 pub use profile::{Event, Profile, Total, Work};
 pub use steps::MAX_CALL_DEPTH;
 pub use workspace::Workspace;
@@ -30,6 +33,7 @@ use self::texts::Texts;
 use crate::bytes::Bytes;
 use crate::device::{Address, KernelHandle};
 use crate::layout::Layout;
+use crate::monitor::Monitor;
 use crate::plan::{Plan, Routine};
 use crate::value::{Array, TextArray, Value};
 
@@ -54,6 +58,8 @@ pub enum Leaf {
     Absent,
     Numbers(Array),
     Text(TextArray),
+    /// What an earlier run left on the accelerator.
+    Resident(Resident),
 }
 
 /// What one execution did.
@@ -81,6 +87,7 @@ pub struct Run<'a> {
     arguments: Arguments,
     launches: u64,
     profile: Option<Profile>,
+    monitor: Option<&'a Monitor>,
 }
 
 /// Kept from launch to launch, so that a launch allocates nothing.
@@ -110,6 +117,7 @@ impl<'a> Run<'a> {
         let inputs = inputs.iter().map(|leaf| match leaf {
             Leaf::Absent => memory.adopt(None, 0),
             Leaf::Numbers(array) => memory.adopt(Some(array.buffer().clone()), array.as_bytes().len()),
+            Leaf::Resident(resident) => memory.adopt_resident(resident),
             Leaf::Text(text) => {
                 let codes: Bytes = texts.encode(text)?;
                 let len = codes.len();
@@ -134,7 +142,13 @@ impl<'a> Run<'a> {
             arguments: Arguments::default(),
             launches: 0,
             profile: None,
+            monitor: None,
         })
+    }
+
+    /// Lets another thread follow the executions, and stop them.
+    pub fn watch(&mut self, monitor: &'a Monitor) {
+        self.monitor = Some(monitor);
     }
 
     /// Takes every step, and waits for the accelerator. The outputs stay where they were computed.
@@ -142,8 +156,14 @@ impl<'a> Run<'a> {
         self.reset();
         let outcome = self.steps(&self.plan.steps, sink);
         // What the accelerator has queued came before whatever stopped the host.
-        self.memory.settle().and(outcome)?;
+        let outcome = self.memory.settle().and(outcome);
+        self.go_on().and(outcome)?;
         Ok(Statistics { launches: self.launches, peak_bytes: self.memory.peak_bytes() })
+    }
+
+    /// A kernel that was stopped leaves anything in its buffers, so no step may follow it.
+    fn go_on(&self) -> Result<(), RunError> {
+        if self.monitor.is_some_and(Monitor::is_stopped) { Err(Cause::Stopped.into()) } else { Ok(()) }
     }
 
     /// The text that an element of the last execution stands for, such as one that a failure reports.

@@ -101,7 +101,7 @@ pub fn is_unshared(block: &Arc<Bytes>) -> bool {
 }
 
 /// The memory and swap that this process could have, where the system says.
-fn machine_bytes() -> usize {
+pub fn machine_bytes() -> usize {
     let number = |path: &str| fs::read_to_string(path).ok()?.trim().parse::<usize>().ok();
     let table = fs::read_to_string("/proc/meminfo").unwrap_or_default();
     let entry = |name: &str| {

@@ -19,6 +19,7 @@ const STACK_GROWTH: usize = 32 << 20;
 impl Run<'_> {
     pub(super) fn steps(&mut self, steps: &[Step], sink: &mut dyn Sink) -> Result<(), RunError> {
         for step in steps {
+            self.go_on()?;
             match step {
                 &Step::Constant { to, constant } => self.share(to, self.constants[constant]),
                 &Step::Input { to, leaf } => self.share(to, self.inputs[leaf]),
@@ -44,7 +45,10 @@ impl Run<'_> {
                     self.steps(taken, sink)?;
                 }
                 Step::Loop { counter, limit, head, condition, body } => {
-                    for count in 0..self.size(*limit)? {
+                    let limit = self.size(*limit)?;
+                    let counting = self.monitor.filter(|monitor| !monitor.is_in_loop());
+                    counting.inspect(|monitor| monitor.begin(true, limit));
+                    for count in 0..limit {
                         self.put_scalar(*counter, count, Scalar::I64)?;
                         self.steps(head, sink)?;
                         if let Some(condition) = *condition
@@ -53,7 +57,9 @@ impl Run<'_> {
                             break;
                         }
                         self.steps(body, sink)?;
+                        counting.inspect(|monitor| monitor.advance());
                     }
+                    counting.inspect(|monitor| monitor.begin(false, 0));
                 }
                 &Step::Call { function, ref arguments, ref results, origin } => {
                     let function = &self.plan.functions[function];
@@ -161,6 +167,7 @@ impl Run<'_> {
         }
         let routine = &self.routines[kernel];
         assert_eq!(buffers.len(), routine.writes.len(), "the plan gives kernel {kernel} the wrong number of buffers");
+        self.monitor.inspect(|monitor| monitor.begin_launch(routine.origin, groups));
         self.arguments.scalars.clear();
         for &slot in scalars {
             let bits = self.bits(slot)?;
@@ -174,8 +181,9 @@ impl Run<'_> {
                     self.arguments.host.push(address);
                 }
                 let started = if routine.is_kernel { self.start_timing()? } else { None };
+                let (buffers, scalars) = (&self.arguments.host, &self.arguments.scalars);
                 // SAFETY: the promise made to `Run::prepare`.
-                unsafe { program.launch(groups, &self.arguments.host, &self.arguments.scalars, *parallel) }
+                unsafe { program.launch_watched(groups, buffers, scalars, *parallel, self.monitor) }
                     .map_err(Cause::Failed)?;
                 started
             }

@@ -243,3 +243,24 @@ fn leaves_become_records_and_text() {
     let table = crate::value::Record::new(&[2], [("name", names.clone()), ("z", z.clone())]).unwrap();
     assert_eq!(rig.run_times(2, &[names, z, 0.126.into()]).unwrap(), [Value::tuple([table.into(), "0.13".into()])]);
 }
+
+#[test]
+fn kept_arrays_stay_on_the_accelerator_from_run_to_run() {
+    let steps = vec![input(0, 0), input(1, 1), allocate(2), launch(DEVICE_ADD, &[0, 2], &[1])];
+    let mut rig = Rig::new(steps, vec![ints(2, 1), ints(2, 1)]);
+    let step = Leaf::Numbers(10i64.into());
+    let (mut outputs, inputs) = rig.run_and_keep(&[Leaf::Numbers(vec![7i64].into()), step.clone()]);
+    for _ in 0..3 {
+        outputs = rig.run_and_keep(&[outputs[1].clone(), step.clone()]).0;
+        rig.workspace.release_unkept();
+    }
+    rig.run_and_keep(&inputs);
+    assert_eq!((rig.count("upload"), rig.count("download")), (1, 0));
+
+    let Ok(Leaf::Numbers(array)) = rig.workspace.fetch(&outputs[0]) else { panic!() };
+    assert_eq!(array.as_slice(), Some(&[47i64][..]));
+    assert!(Workspace::default().fetch(&outputs[0]).is_err());
+    // The simulator checks that each block is released once.
+    drop((outputs, inputs));
+    rig.workspace.release_unkept();
+}

@@ -1,6 +1,7 @@
 //! What outlives a run.
 
 use super::algebra::largest_job;
+use super::keep::Unkept;
 use super::pool::Pool;
 use crate::cpu::Algebraist;
 use crate::device::{Accelerator, DeviceError, KernelHandle, Product, Strides};
@@ -13,6 +14,7 @@ pub struct Workspace {
     pub(super) pool: Pool,
     pub(super) accelerator: Option<Box<dyn Accelerator>>,
     pub(super) algebraist: Algebraist,
+    pub(super) unkept: Unkept,
     has_multiplied: bool,
 }
 

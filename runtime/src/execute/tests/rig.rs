@@ -271,6 +271,16 @@ impl Rig {
         run.outputs(&self.layouts)
     }
 
+    /// Gives the outputs and the inputs as the run leaves them.
+    pub fn run_and_keep(&mut self, inputs: &[Leaf]) -> (Vec<Leaf>, Vec<Leaf>) {
+        let routines = routines();
+        // SAFETY: the tests' plans keep in bounds.
+        let mut run = unsafe { Run::prepare(&self.plan, &routines, inputs, &mut self.workspace, None) }.unwrap();
+        run.execute(&mut self.sink).unwrap();
+        let outputs = run.keep_outputs(0).unwrap();
+        (outputs, inputs.iter().enumerate().map(|(number, leaf)| run.keep_input(number, leaf)).collect())
+    }
+
     /// What the accelerator was asked to do, apart from allocating and releasing.
     pub fn log(&self) -> Vec<&'static str> {
         self.log.lock().unwrap().clone()
