@@ -23,6 +23,16 @@ const DIVERGES: Complaint =
     Complaint::new(&["this integral does not converge: its estimate is ", ", with an error of ", ""])
         .help("if it is finite, split it where the integrand is singular, or ask for less, as with `within 1e-6`");
 
+/// The most nodes in an integrand that is copied for the nested rules. A larger one would take long to compile, and
+/// beside its own work a panel's costs little.
+const MOST_COPIED_NODES: usize = 500;
+
+/// The two ways in to `std/quadrature.shm`.
+struct Methods {
+    integrate: Callable,
+    with_one_copy: Callable,
+}
+
 /// What the coarsest float in an integrand allows.
 struct Precision {
     epsilon: f64,
@@ -170,7 +180,7 @@ impl Checker<'_> {
 
     /// The same roots, with no integral left as a node. Outer ones go first, as they copy those inside them.
     pub fn write_out_integrals(&mut self, mut roots: Vec<Id>) -> Checked<Vec<Id>> {
-        let mut method = None;
+        let mut methods = None;
         loop {
             let is_result = |id: Id| {
                 matches!(self.graph[id].op, Op::Get(_)) && self.graph[self.graph[id].operands[0]].op == Op::Integral
@@ -182,9 +192,9 @@ impl Checker<'_> {
             }
             // The method's own arithmetic is in `f64` whatever the program's is.
             self.real = Scalar::F64;
-            let method = match &method {
-                Some(method) => method,
-                None => method.insert(self.quadrature_method()?),
+            let methods = match &methods {
+                Some(methods) => methods,
+                None => methods.insert(self.quadrature_methods()?),
             };
             let mut by_source: BTreeMap<Id, Vec<Id>> = BTreeMap::new();
             for result in results {
@@ -192,23 +202,30 @@ impl Checker<'_> {
             }
             let mut replacements = IdMap::default();
             for (source, results) in by_source {
-                let values = self.at(self.graph[source].span, |this| this.write_out(method, source, &results))?;
+                let values = self.at(self.graph[source].span, |this| this.write_out(methods, source, &results))?;
                 replacements.extend(results.into_iter().zip(values));
             }
             roots = rewrite(&mut self.graph, &roots, &mut replacements);
         }
     }
 
-    fn quadrature_method(&mut self) -> Checked<Callable> {
+    fn quadrature_methods(&mut self) -> Checked<Methods> {
         let scope = self.check_module("std/quadrature.shm", QUADRATURE.to_owned(), true);
-        match scope.variables.get("integrate").and_then(|variable| variable.held.value()) {
+        let method = |name: &str| match scope.variables.get(name).and_then(|variable| variable.held.value()) {
             Some(Value::Function(method)) => Ok(method.clone()),
             _ => Err(Failed),
-        }
+        };
+        Ok(Methods { integrate: method("integrate")?, with_one_copy: method("integrate_with_one_copy")? })
+    }
+
+    /// An integral within the integrand would multiply the copies at each depth.
+    fn is_cheap_to_copy(&self, integral: &Integral) -> bool {
+        let moving = self.graph.reachable(&integral.terms, |id| self.graph[id].depends_on(integral.variable));
+        moving.len() <= MOST_COPIED_NODES && moving.iter().all(|&id| self.graph[id].op != Op::Integral)
     }
 
     /// A value for each of these results of one integral. Its other terms are not integrated.
-    fn write_out(&mut self, method: &Callable, source: Id, results: &[Id]) -> Checked<Vec<Id>> {
+    fn write_out(&mut self, methods: &Methods, source: Id, results: &[Id]) -> Checked<Vec<Id>> {
         let mut integral = Integral::from_operands(&self.graph.open(source));
         let term = |&result: &Id| match self.graph[result].op {
             Op::Get(position) => integral.terms[position as usize],
@@ -222,6 +239,7 @@ impl Checker<'_> {
         arguments.push(integral.tolerance.into());
         arguments.extend([epsilon, nearest].map(|number| self.graph.number(Scalar::F64, number).into()));
         let when = integral.when;
+        let method = if self.is_cheap_to_copy(&integral) { &methods.integrate } else { &methods.with_one_copy };
         arguments.insert(0, Value::Function(Callable::Integrand(Rc::new(integral))));
 
         let always = self.graph.bool(true);

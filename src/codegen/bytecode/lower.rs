@@ -95,7 +95,8 @@ impl Lowering<'_> {
             }
             &Stmt::Set(variable, value) => {
                 let (slot, value) = (self.slot(variable), self.slot(value));
-                match self.mask.filter(|_| self.owners[&variable] != self.mask) {
+                // A variable that stays uniform under a mask is never read again by the other lanes.
+                match self.mask.filter(|_| self.owners[&variable] != self.mask && self.variance.varies(variable)) {
                     Some(mask) => self.build.assign(slot, Op::Select, &[mask, value, slot]),
                     None => self.build.assign(slot, Op::Copy, &[value]),
                 }

@@ -1,6 +1,8 @@
 //! Finds the registers and private arrays that may differ between the lanes that can see them.
 
-use crate::kernel::{Block, Kernel, Memory, Reg, Stmt};
+use rustc_hash::FxHashMap;
+
+use crate::kernel::{Block, Kernel, Memory, Reg, Stmt, walk};
 
 pub struct Variance {
     registers: Vec<bool>,
@@ -11,7 +13,11 @@ impl Variance {
     pub fn of(kernel: &Kernel) -> Self {
         let registers = vec![false; kernel.registers.len()];
         let found = Variance { registers, locals: vec![false; kernel.locals.len()] };
-        let mut search = Search { kernel, found, depths: vec![0; kernel.registers.len()], changed: kernel.lanes > 1 };
+        let (depths, mut mentions) = (vec![0; kernel.registers.len()], vec![0; kernel.registers.len()]);
+        walk(&kernel.body, &mut |statement| {
+            mentioned(statement).for_each(|register| mentions[register.0 as usize] += 1)
+        });
+        let mut search = Search { kernel, found, depths, mentions, changed: kernel.lanes > 1 };
         while std::mem::take(&mut search.changed) {
             search.block(&kernel.body, 0);
         }
@@ -28,11 +34,18 @@ impl Variance {
     }
 }
 
+/// The registers that the statement itself reads or sets.
+fn mentioned(statement: &Stmt) -> impl Iterator<Item = Reg> {
+    statement.operands().into_iter().chain(if let Stmt::Set(variable, _) = statement { Some(*variable) } else { None })
+}
+
 struct Search<'a> {
     kernel: &'a Kernel,
     found: Variance,
     /// For each variable, the depth of its definition.
     depths: Vec<u32>,
+    /// How often the kernel reads or sets each register.
+    mentions: Vec<u32>,
     changed: bool,
 }
 
@@ -46,7 +59,33 @@ impl Search<'_> {
 
     /// `depth` counts the statements around the block that only some lanes may enter.
     fn block(&mut self, block: &Block, depth: u32) {
-        block.iter().for_each(|statement| self.statement(statement, depth));
+        let mut variables = Vec::new();
+        for statement in block {
+            match *statement {
+                Stmt::Var(variable, _) => variables.push(variable),
+                Stmt::While { condition, .. } if self.found.varies(condition) => {
+                    self.move_into(statement, &variables, depth + 1);
+                }
+                _ => {}
+            }
+            self.statement(statement, depth);
+        }
+    }
+
+    /// A lane that has left a loop never again sees a variable that only the loop uses, such as its counter. So the
+    /// variable is as good as defined inside.
+    fn move_into(&mut self, repeat: &Stmt, variables: &[Reg], depth: u32) {
+        let mut inside = FxHashMap::<Reg, u32>::default();
+        for block in repeat.blocks() {
+            walk(block, &mut |statement| {
+                mentioned(statement).for_each(|register| *inside.entry(register).or_default() += 1)
+            });
+        }
+        for variable in
+            variables.iter().filter(|&variable| inside.get(variable) == Some(&self.mentions[variable.0 as usize]))
+        {
+            self.depths[variable.0 as usize] = depth;
+        }
     }
 
     fn statement(&mut self, statement: &Stmt, depth: u32) {

@@ -123,6 +123,7 @@ fn unary(op: Unary, ty: Scalar, a: &str) -> String {
         Unary::Cbrt => "cbrt",
         Unary::Exp => "exp",
         Unary::Exp2 => "exp2",
+        Unary::Expm1 if ty == Scalar::F64 => "straight_expm1",
         Unary::Expm1 => "expm1",
         Unary::Log => "log",
         Unary::Log2 => "log2",

@@ -4,6 +4,7 @@ use shimmer_runtime::scalar::Scalar;
 
 use super::expression::{memory_name, type_name};
 use super::facts::holds;
+use super::latency;
 use super::text::Text;
 use crate::kernel::{Kernel, Memory, Stmt};
 
@@ -90,7 +91,13 @@ impl<'a> Frame<'a> {
         let meeting = self.kernel.is_team().then(|| "Meeting* meeting".to_owned());
         let parameters: Vec<String> = [hidden].into_iter().chain(buffers).chain(scalars).chain(meeting).collect();
 
-        text.line(format!("extern \"C\" __global__ void __launch_bounds__({}) {name}(", self.threads_per_block()));
+        let threads = self.threads_per_block();
+        let blocks =
+            latency::resident_threads(self.kernel).map(|resident| format!(", {}", (resident / threads).clamp(1, 16)));
+        text.line(format!(
+            "extern \"C\" __global__ void __launch_bounds__({threads}{}) {name}(",
+            blocks.unwrap_or_default()
+        ));
         text.line(format!("    {}", parameters.join(",\n    ")));
         text.open(")");
     }

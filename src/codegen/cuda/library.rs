@@ -1,5 +1,7 @@
 //! The hand-written device code that goes before a kernel.
 
+use shimmer_runtime::scalar::Unary;
+
 use super::expression::cast_needs_library;
 use super::facts::holds;
 use super::text::Text;
@@ -15,10 +17,12 @@ pub fn write(kernel: &Kernel, text: &mut Text) {
     let accumulates = holds(&kernel.body, |statement| matches!(statement, Stmt::Accumulate(..)));
     let loops = holds(&kernel.body, |statement| matches!(statement, Stmt::While { .. }));
     let fails = holds(&kernel.body, |statement| matches!(statement, Stmt::Fail { .. }));
+    let exponentials = holds(&kernel.body, |statement| matches!(statement, Stmt::Let(_, Expr::Unary(Unary::Expm1, _))));
 
     let parts = [
         (true, include_str!("../../../cuda/types.cuh")),
         (true, include_str!("../../../cuda/arithmetic.cuh")),
+        (exponentials, include_str!("../../../cuda/exponential.cuh")),
         (casts, include_str!("../../../cuda/casts.cuh")),
         (combines || accumulates || kernel.is_team(), include_str!("../../../cuda/monoids.cuh")),
         (combines || loops || kernel.is_team(), include_str!("../../../cuda/group.cuh")),

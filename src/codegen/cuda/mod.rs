@@ -6,6 +6,7 @@
 mod expression;
 mod facts;
 mod frame;
+mod latency;
 mod library;
 mod statement;
 #[cfg(all(test, feature = "cuda"))]

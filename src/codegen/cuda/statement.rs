@@ -5,6 +5,7 @@ use shimmer_runtime::scalar::Monoid;
 use super::expression::{self, memory_name, register_name as name, type_name};
 use super::facts::{Facts, holds};
 use super::frame::{EXCHANGE_SLOTS, WARP};
+use super::latency;
 use super::text::Text;
 use super::unroll::{Unroll, Unroller};
 use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt, walk};
@@ -28,9 +29,9 @@ fn can_fail_alone(block: &Block) -> bool {
 }
 
 /// The `Combine`s at the start of `statements` that can share a barrier, since none reads another's result.
-fn leading_combines(statements: &[Stmt]) -> Vec<(Reg, Monoid, Reg)> {
+fn leading_combines(statements: &[&Stmt]) -> Vec<(Reg, Monoid, Reg)> {
     let mut round: Vec<(Reg, Monoid, Reg)> = Vec::new();
-    for statement in statements.iter().take(EXCHANGE_SLOTS) {
+    for &statement in statements.iter().take(EXCHANGE_SLOTS) {
         match *statement {
             Stmt::Combine(result, monoid, value) if round.iter().all(|earlier| earlier.0 != value) => {
                 round.push((result, monoid, value));
@@ -81,7 +82,8 @@ fn replayable(statement: &Stmt) -> Option<Vec<Reg>> {
 
 impl Writer<'_> {
     fn block(&mut self, block: &Block) {
-        let mut rest = &block[..];
+        let order = latency::with_branches_last(self.kernel, block);
+        let mut rest = &order[..];
         while let Some(statement) = rest.first() {
             let round = if self.kernel.lanes > WARP { leading_combines(rest) } else { Vec::new() };
             match (self.checks == Checks::Recorded).then(|| replayable(statement)).flatten() {
