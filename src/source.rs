@@ -1,5 +1,7 @@
 //! Source files, and places in them.
 
+use std::collections::BTreeSet;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(pub u32);
 
@@ -15,6 +17,10 @@ impl Span {
     /// From the start of `self` to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span { end: last.end.max(self.end), ..self }
+    }
+
+    pub fn contains(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
     }
 }
 
@@ -43,6 +49,28 @@ impl Sources {
 
     pub fn text(&self, span: Span) -> &str {
         self.file(span.file).text.get(span.start as usize..span.end as usize).unwrap_or_default()
+    }
+
+    /// The text on one line, cut short after so many characters.
+    pub fn quote(&self, span: Span, longest: usize) -> String {
+        let text = self.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        match text.char_indices().nth(longest) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
+    /// The lines on which the spans start, as `main.shm:2,4-6 other.shm:1`.
+    pub fn lines(&self, spans: impl IntoIterator<Item = Span>) -> String {
+        let lines: BTreeSet<_> = spans.into_iter().map(|span| (span.file, self.position(span).0)).collect();
+        let in_file = |lines: &[(FileId, usize)]| {
+            let runs = lines.chunk_by(|a, b| a.1 + 1 == b.1).map(|run| match run {
+                [first, .., last] => format!("{}-{}", first.1, last.1),
+                _ => run[0].1.to_string(),
+            });
+            format!("{}:{}", self.file(lines[0].0).name, runs.collect::<Vec<_>>().join(","))
+        };
+        Vec::from_iter(lines).chunk_by(|a, b| a.0 == b.0).map(in_file).collect::<Vec<_>>().join(" ")
     }
 
     /// The line and the column, in characters, at which a span starts. Both count from 1.

@@ -159,6 +159,24 @@ pub struct Plan {
     pub outputs: Vec<Tensor>,
 }
 
+impl Step {
+    /// Calls `visit` on this step, and then on those within it.
+    pub fn each<'a>(&'a self, visit: &mut impl FnMut(&'a Step)) {
+        visit(self);
+        if let Step::If { then: first, otherwise: second, .. } | Step::Loop { head: first, body: second, .. } = self {
+            first.iter().chain(second).for_each(|step| step.each(visit));
+        }
+    }
+}
+
+impl Plan {
+    /// Calls `visit` on every step, with those of loops, branches and functions.
+    pub fn each_step<'a>(&'a self, visit: &mut impl FnMut(&'a Step)) {
+        let in_functions = self.functions.iter().flat_map(|function| &function.body);
+        self.steps.iter().chain(in_functions).for_each(|step| step.each(visit));
+    }
+}
+
 /// What a `Launch` runs.
 pub struct Routine {
     pub code: Code,

@@ -10,7 +10,7 @@ use super::statement::bound_name;
 use super::value::{Grade, Group, Tensor, Value};
 use super::values::Kind;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Dim, Id, Input, InputLeaf, InputSource, Op, Output, Program, Scalar};
+use crate::ir::{Dim, Id, Input, InputLeaf, InputSource, Op, Output, Program, Remarks, Scalar};
 use crate::source::Span;
 use crate::syntax::tree::{Expr, Ident, Name, Stmt, StmtKind, Type, TypeKind};
 
@@ -121,7 +121,8 @@ impl Checker<'_> {
     }
 
     /// The program, where no error has been reported.
-    pub fn into_program(self) -> Result<Program, Diagnostic> {
+    pub fn into_program(mut self) -> Result<Program, Diagnostic> {
+        let remarks = Remarks { loops: self.settled_verdicts(), array_names: self.array_names };
         let Boundary { inputs, sizes, outputs, prefers_gpu, doom, disk, .. } = self.boundary;
         let output = |Marked { name, span, value, .. }: Marked| {
             let (layout, leaves) =
@@ -137,6 +138,7 @@ impl Checker<'_> {
             outputs,
             effects: doom.unwrap_or(self.token),
             prefers_gpu,
+            remarks,
         })
     }
 

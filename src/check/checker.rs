@@ -1,6 +1,6 @@
 //! The state of a check, and how it reports.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::boundary::Boundary;
 use super::flow::Flow;
@@ -11,7 +11,7 @@ use super::recursion::Recursion;
 use super::scope::{Frame, ScopeKind};
 use super::{Files, Options};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Constant, Graph, Id, IdMap, IdSet, Scalar};
+use crate::ir::{Constant, Graph, Id, IdMap, IdSet, LoopVerdict, Scalar};
 use crate::source::{Sources, Span};
 use crate::syntax::tree::Name;
 
@@ -47,6 +47,10 @@ pub struct Checker<'a> {
     /// Of the open loops that a derivative must be followed through, outermost first.
     pub histories: Vec<History>,
     pub facts: Facts,
+    /// Of each `∀`, for each time that it was checked.
+    pub verdicts: Vec<LoopVerdict>,
+    /// As in [`crate::ir::Remarks`].
+    pub array_names: FxHashMap<Span, String>,
     pub boundary: Boundary,
     pub modules: Modules,
     /// Statements that could not be read, any of whose words may have been a binding.
@@ -82,6 +86,7 @@ pub struct Checkpoint {
     pub diagnostics: usize,
     pub effects: usize,
     pub nudges: usize,
+    verdicts: usize,
 }
 
 impl<'a> Checker<'a> {
@@ -107,6 +112,8 @@ impl<'a> Checker<'a> {
             nudges: Vec::new(),
             histories: Vec::new(),
             facts: Facts::default(),
+            verdicts: Vec::new(),
+            array_names: FxHashMap::default(),
             boundary: Boundary::default(),
             modules: Modules::default(),
             garbled: Vec::new(),
@@ -124,6 +131,7 @@ impl<'a> Checker<'a> {
             diagnostics: self.diagnostics.len(),
             effects: self.effects.len(),
             nudges: self.nudges.len(),
+            verdicts: self.verdicts.len(),
         }
     }
 
@@ -133,6 +141,7 @@ impl<'a> Checker<'a> {
         self.diagnostics.truncate(to.diagnostics);
         self.effects.truncate(to.effects);
         self.nudges.truncate(to.nudges);
+        self.verdicts.truncate(to.verdicts);
     }
 
     /// What has been reported, in source order.
@@ -173,11 +182,7 @@ impl<'a> Checker<'a> {
 
     /// The source text, on one line and not too long for a message.
     pub fn quote(&self, span: Span) -> String {
-        let text = self.sources.text(self.as_the_user_wrote(span)).split_whitespace().collect::<Vec<_>>().join(" ");
-        match text.char_indices().nth(60) {
-            Some((end, _)) => format!("{}…", &text[..end]),
-            None => text,
-        }
+        self.sources.quote(self.as_the_user_wrote(span), 60)
     }
 
     /// A mistake inside the standard library is shown at the user's call, and one inside a function names the call.

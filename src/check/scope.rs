@@ -198,9 +198,21 @@ impl Checker<'_> {
 
     /// Binds a name to a value, as a variable of its own.
     pub fn define(&mut self, name: &Name, span: Span, value: Checked<Value>, role: Role) {
+        if let Some(value) = value.as_ref().ok().filter(|_| role == Role::Plain && !self.frame.is_standard) {
+            self.name_arrays(name, value);
+        }
         let value = value.map(|value| self.distinct(&value));
         self.facts.collected.extend(value.iter().filter(|_| role == Role::Collected).flat_map(Value::nodes));
         self.hold(name, span, Held::of(value), role);
+    }
+
+    fn name_arrays(&mut self, name: &Name, value: &Value) {
+        for node in value.nodes() {
+            let made = &self.graph[self.origin(node)];
+            if made.rank > 0 {
+                self.array_names.entry(made.span).or_insert_with(|| name.to_string());
+            }
+        }
     }
 
     /// The value with each number that a derivative could be taken by made a binding.

@@ -14,8 +14,10 @@ use crate::driver::{Build, Error, Program};
 pub fn report(profile: &Profile, program: &Program, build: &Build, trace: Option<&Path>) -> Result<(), Error> {
     let places: FxHashMap<u32, String> =
         profile.totals.keys().map(|&(_, origin)| (origin, build.place(origin, &program.sources))).collect();
+    let kernels: Vec<String> =
+        (0..build.schedule.kernels.len()).map(|kernel| build.describe(kernel, &program.sources)).collect();
     let describe = |work| match work {
-        Work::Kernel(kernel) => build.schedule.kernels[kernel].description.as_str(),
+        Work::Kernel(kernel) => kernels[kernel].as_str(),
         Work::Product => "a matrix product",
         Work::Sort => "a sort",
         Work::Algebra(routine) => routine.describe(),

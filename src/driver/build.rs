@@ -46,6 +46,15 @@ impl Build {
         self.routines.get_or_init(|| on_deep_stack(|| self.schedule.kernels.iter().enumerate().map(emit).collect()))
     }
 
+    /// How a kernel is laid over the machine, and its lines if it has several.
+    pub fn describe(&self, kernel: usize, sources: &Sources) -> String {
+        let Scheduled { description, places, origin, .. } = &self.schedule.kernels[kernel];
+        match sources.lines(places.iter().copied()) {
+            lines if lines == self.place(*origin, sources) => description.clone(),
+            lines => format!("{description}; from {lines}"),
+        }
+    }
+
     /// `FILE:LINE`.
     pub fn place(&self, origin: u32, sources: &Sources) -> String {
         let span = self.schedule.origins[origin as usize];

@@ -118,6 +118,10 @@ impl Program {
         })
     }
 
+    pub(crate) fn stored_arrays(&self, known: &Specialization, target: Target) -> Vec<opt::Stored> {
+        on_deep_stack(|| opt::stored_arrays(&self.ir, known, self.settings.level, target == Target::Gpu))
+    }
+
     pub(crate) fn take_idle(&self, target: Target) -> Option<Workspace> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let position = idle.iter().rposition(|(own, _)| *own == target)?;

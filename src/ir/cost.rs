@@ -1,6 +1,7 @@
 //! Rough costs, in additions, on which fusion and scheduling base their choices. No result depends on them.
 
 use super::{Algebra, Binary, Graph, Id, IdMap, Library, Op, ParamKind, Unary};
+use crate::source::Span;
 
 /// Stands for a size of which nothing is known.
 const UNKNOWN_SIZE: f64 = 65_536.0;
@@ -67,6 +68,24 @@ impl Graph {
     pub fn nodes_within(&self, id: Id) -> Vec<Id> {
         let node = &self[id];
         self.reachable(&node.operands, |inner| self[inner].free.iter().any(|&param| !node.depends_on(param)))
+    }
+
+    /// Where the nodes, and the loops and float arithmetic within them, were written. Other nodes are often shared by
+    /// lines that have nothing to do with each other.
+    pub fn places_of_work(&self, nodes: &[Id]) -> Vec<Span> {
+        let is_work = |id: &Id| {
+            let node = &self[*id];
+            node.op.is_heavy() || (node.ty.is_float() && matches!(node.op, Op::Unary(_) | Op::Binary(_)))
+        };
+        let within = nodes.iter().flat_map(|&id| self.nodes_within(id));
+        let mut places: Vec<Span> =
+            within.chain(nodes.iter().copied()).filter(is_work).map(|id| self[id].span).collect();
+        if places.is_empty() {
+            places.extend(nodes.last().map(|&id| self[id].span));
+        }
+        places.sort_unstable();
+        places.dedup();
+        places
     }
 
     /// The nodes that the node's own loops compute, apart from what inner loops do, each with its *level*:

@@ -3,7 +3,7 @@
 use shimmer_runtime::layout::Layout;
 use shimmer_runtime::value::Value;
 
-use super::{Graph, Id, Scalar};
+use super::{Graph, Id, Remarks, Scalar};
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,7 @@ pub struct Program {
     pub effects: Id,
     /// Whether a mark asks for the GPU.
     pub prefers_gpu: bool,
+    pub remarks: Remarks,
 }
 
 #[derive(Clone, Debug)]

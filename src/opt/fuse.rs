@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::nest::{Nest, Nests, OUTSIDE};
 use crate::ir::{Costs, Graph, Id, IdMap, IdSet, Op};
+use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fusion {
@@ -28,8 +29,21 @@ const SPARE_WORK_IN_KERNEL: f64 = 64.0;
 /// An array in a kernel with this few elements is always taken apart.
 const SMALL: f64 = 16.0;
 
-/// The element that replaces each read of a fused array.
-pub fn fuse(graph: &mut Graph, roots: &[Id], fusion: Fusion) -> IdMap<Id> {
+/// Why an array is not fused.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    NotAsked,
+    NeededWhole,
+    TooMuchCode,
+    /// The reads at these places would do its work so many times over.
+    Repeats {
+        times: f64,
+        reads: Vec<Span>,
+    },
+}
+
+/// The element that replaces each read of a fused array. `refusals` gets the place of each other array.
+pub fn fuse(graph: &mut Graph, roots: &[Id], fusion: Fusion, refusals: &mut Vec<(Span, Refusal)>) -> IdMap<Id> {
     let mut fuser = Fuser {
         graph,
         fusion,
@@ -40,6 +54,7 @@ pub fn fuse(graph: &mut Graph, roots: &[Id], fusion: Fusion) -> IdMap<Id> {
         waiting: BTreeMap::new(),
         stored: IdSet::default(),
         elements: IdMap::default(),
+        refusals,
     };
     for &root in roots {
         fuser.visit(root, OUTSIDE, Spent::default());
@@ -79,6 +94,7 @@ struct Fuser<'a> {
     waiting: BTreeMap<Id, Uses>,
     stored: IdSet,
     elements: IdMap<Id>,
+    refusals: &'a mut Vec<(Span, Refusal)>,
 }
 
 impl Fuser<'_> {
@@ -146,7 +162,9 @@ impl Fuser<'_> {
 
     fn judge(&mut self, array: Id, uses: Uses) {
         let was_fused = uses.reads.iter().any(|(read, _)| self.elements.contains_key(read));
-        let verdict = if self.stored.contains(&array) { None } else { self.price(array, &uses) };
+        let price = (!self.stored.contains(&array)).then(|| self.price(array, &uses));
+        let verdict =
+            price.and_then(|price| price.map_err(|why| self.refusals.push((self.graph[array].span, why))).ok());
         let fused = verdict.or(was_fused.then_some(uses.spent));
         if fused.is_none() {
             self.stored.insert(array);
@@ -185,14 +203,17 @@ impl Fuser<'_> {
         element
     }
 
-    /// What will have been spent if the array is fused, or `None` if it is better stored.
-    fn price(&mut self, array: Id, uses: &Uses) -> Option<Spent> {
+    /// What will have been spent if the array is fused, or why it is better stored.
+    fn price(&mut self, array: Id, uses: &Uses) -> Result<Spent, Refusal> {
         let in_kernel = uses.homes.iter().any(|&home| self.nests.in_kernel(home));
-        if (self.fusion == Fusion::WithinKernels && !in_kernel) || uses.reads.is_empty() {
-            return None;
+        if uses.reads.is_empty() {
+            return Err(Refusal::NeededWhole);
+        }
+        if self.fusion == Fusion::WithinKernels && !in_kernel {
+            return Err(Refusal::NotAsked);
         }
         if self.graph[array].op == Op::Select {
-            return (!uses.whole).then_some(uses.spent);
+            return (!uses.whole).then_some(uses.spent).ok_or(Refusal::NeededWhole);
         }
         let body = self.graph.nodes_within(array);
         let copies = uses.reads.iter().map(|&(read, _)| read).collect::<IdSet>().len();
@@ -200,14 +221,14 @@ impl Fuser<'_> {
         let loads = body.iter().filter(|&&id| self.graph[id].op == Op::Index).count();
         let is_heavy = body.iter().any(|&id| self.graph[id].op.is_heavy() && self.graph[id].op != Op::Build);
         if spent.nodes > MAX_NODES && (copies > 1 || !in_kernel) {
-            return None;
+            return Err(Refusal::TooMuchCode);
         }
         if self.is_view(&body) && loads <= usize::from(!uses.whole) {
-            return Some(spent);
+            return Ok(spent);
         }
         let spare_work = match self.fusion {
-            _ if uses.whole => return None,
-            Fusion::Views => return None,
+            _ if uses.whole => return Err(Refusal::NeededWhole),
+            Fusion::Views => return Err(Refusal::NotAsked),
             Fusion::All { spare_work } if !in_kernel => spare_work,
             _ => SPARE_WORK_IN_KERNEL,
         };
@@ -215,10 +236,13 @@ impl Fuser<'_> {
         let extra = ((as_fused - as_stored) / elements).max(0.0);
         let is_small = in_kernel && self.graph.estimate_count(self.graph[array].binders()) <= SMALL;
         match extra {
-            _ if is_small && (!is_heavy || as_fused <= 4.0 * as_stored) => Some(spent),
-            0.0 => Some(spent),
-            _ if is_heavy || spent.work + extra > spare_work => None,
-            _ => Some(Spent { work: spent.work + extra, ..spent }),
+            _ if is_small && (!is_heavy || as_fused <= 4.0 * as_stored) => Ok(spent),
+            0.0 => Ok(spent),
+            _ if is_heavy || spent.work + extra > spare_work => {
+                let reads = uses.reads.iter().map(|&(read, _)| self.graph[read].span).collect();
+                Err(Refusal::Repeats { times: as_fused / as_stored, reads })
+            }
+            _ => Ok(Spent { work: spent.work + extra, ..spent }),
         }
     }
 

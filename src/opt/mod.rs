@@ -11,15 +11,37 @@ mod nest;
 mod products;
 mod scatters;
 mod specialize;
+mod stored;
 mod unroll;
 
+pub use fuse::Refusal;
 pub use specialize::{Specialization, sizing_leaves};
+pub use stored::{Need, Stored};
 
 use crate::ir::{Graph, Id, Program, Rule, rewrite, verify};
+use crate::source::Span;
 use fuse::Fusion;
 
 /// The optimized graph, and what became of each of [`Program::roots`]. At level 0 no two arrays in memory are fused.
 pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: bool) -> (Graph, Vec<Id>) {
+    let unit = run_passes(program, known, level, for_gpu, &mut Vec::new());
+    (unit.graph, unit.roots)
+}
+
+/// The arrays that [`optimize`] leaves whole, and why.
+pub fn stored_arrays(program: &Program, known: &Specialization, level: u8, for_gpu: bool) -> Vec<Stored> {
+    let mut refusals = Vec::new();
+    let unit = run_passes(program, known, level, for_gpu, &mut refusals);
+    stored::list(&unit.graph, &unit.roots, &refusals)
+}
+
+fn run_passes(
+    program: &Program,
+    known: &Specialization,
+    level: u8,
+    for_gpu: bool,
+    refusals: &mut Vec<(Span, Refusal)>,
+) -> Unit {
     let mut unit = Unit { graph: program.graph.clone(), roots: program.roots() };
     unit.verify("check");
     unit.apply("specialize", &mut specialize::Specialize(known));
@@ -36,7 +58,7 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
     unit.apply("unroll", &mut unroll::Unroll);
     unit.apply("write out", &mut linear::WriteOut);
     if level > 0 {
-        unit.replace("inline views", |graph, roots| fuse::fuse(graph, roots, Fusion::Views));
+        unit.replace("inline views", |graph, roots| fuse::fuse(graph, roots, Fusion::Views, &mut Vec::new()));
     }
     unit.replace("find products", |graph, roots| products::find(graph, roots, for_gpu));
     let fusion = match level {
@@ -44,7 +66,7 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
         // Memory is slower against arithmetic on a GPU, so more is worth computing twice.
         _ => Fusion::All { spare_work: if for_gpu { 32.0 } else { 12.0 } },
     };
-    unit.replace("fuse", |graph, roots| fuse::fuse(graph, roots, fusion));
+    unit.replace("fuse", |graph, roots| fuse::fuse(graph, roots, fusion, refusals));
     if level > 0 {
         // Only now is it plain which elements an update reads.
         unit.apply("map updates", &mut scatters::Gather { maps_updates: for_gpu });
@@ -53,7 +75,7 @@ pub fn optimize(program: &Program, known: &Specialization, level: u8, for_gpu: b
     }
     // Simplifying can free a loop of a parameter, and only then does it get the name that its siblings have.
     unit.apply("rename", &mut ());
-    (unit.graph, unit.roots)
+    unit
 }
 
 struct Unit {

@@ -57,6 +57,8 @@ pub struct Scheduled {
     /// False for scalar code on the host with no loop.
     pub is_kernel: bool,
     pub origin: u32,
+    /// The places whose work it does.
+    pub places: Vec<Span>,
     /// How its loops are laid over the machine, in words.
     pub description: String,
 }

@@ -130,6 +130,39 @@ fn explain_names_each_kernels_line_and_device() {
 }
 
 #[test]
+fn explain_says_why_a_loop_is_sequential_and_an_array_is_kept() {
+    let shell = Shell::with(concat!(
+        "ATTN x: f64[500]\n",
+        "w := exp(sin(x))\n",
+        "gaps := x²\n",
+        "⭐ near := [∑ j: w[j] × |gaps[i] - x[j]| ∀ i ∈ 0..<500]\n",
+        "y := x\n",
+        "∀ i ∈ 1..<500:\n",
+        "    y[i] := y[i - 1] / 2\n",
+        "total := 0.0\n",
+        "∀ v ∈ y: total += v\n",
+        "⭐ result := total\n",
+    ));
+    let done = shell.run("explain main.shm");
+    let lines: Vec<String> =
+        done.ok().lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    for expected in [
+        "main.shm:4 interp",
+        "main.shm:6 ∀ i ∈ 1..<500 sequential one turn writes `y[i]`, and another reads it in `y[i - 1]` (main.shm:7)",
+        "main.shm:9 ∀ v ∈ y parallel `total` only accumulates",
+        "main.shm:2 w f64[500] computing it where it is read would take 500 times the work (main.shm:4)",
+        "main.shm:4 near f64[500] it is an output",
+    ] {
+        assert!(lines.iter().any(|line| line.starts_with(expected)), "{expected:?} is not in {lines:#?}");
+    }
+    assert!(done.ok().contains("; from main.shm:3-4\n") && !done.ok().contains("gaps"));
+    assert!(shell.run("explain main.shm -O0").ok().contains("-O0 fuses nothing"));
+    let kernels = shell.run("explain main.shm --json").json();
+    let near = kernels.as_array().unwrap().iter().find(|kernel| kernel["line"] == 4).unwrap();
+    assert_eq!((&near["lines"], &near["arrays"][0]["name"]), (&json!([3, 4]), &json!("near")));
+}
+
+#[test]
 fn profile_writes_a_trace() {
     let shell = Shell::with("x := linspace(0, 1, 5000)\n⭐ y := exp(x)\n");
     shell.run("run main.shm --profile=trace.json").fails(0, &["bandwidth", "main.shm:2"]);

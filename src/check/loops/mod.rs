@@ -10,6 +10,7 @@ mod parallel;
 mod sequential;
 mod slice;
 mod turn;
+mod verdict;
 mod writes;
 
 pub use carried::{Carried, MOST_PASSES, States};
@@ -166,9 +167,11 @@ impl Checker<'_> {
 
     fn run_loop(&mut self, plan: &Plan, body: &mut dyn FnMut(&mut Self) -> Checked<()>) -> Checked<()> {
         let outcome = self.settled_turn(plan, body).and_then(|turn| {
-            let Form::For { hint, .. } = plan.form else { return self.finish_in_turn(plan, &turn) };
-            match (self.finish_at_once(plan, &turn), hint) {
-                (Ok(()), _) => Ok(()),
+            let Form::For { binder, hint, .. } = plan.form else { return self.finish_in_turn(plan, &turn) };
+            let at_once = self.finish_at_once(plan, &turn);
+            self.note_verdict(binder, &at_once);
+            match (at_once, hint) {
+                (Ok(_), _) => Ok(()),
                 (Err(obstacle), Some(hint)) if !obstacle.is_only_tracing() => {
                     let error = self.explain_obstacle(hint, &obstacle);
                     self.report(error);

@@ -8,13 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::Plan;
 use super::turn::Turn;
+use super::verdict::Change;
 use crate::check::checker::Checker;
 use crate::check::flow::Jump;
 use crate::check::values::{Kind, Terms};
-use crate::diagnostic::Diagnostic;
 use crate::ir::{Binary, Id, IdMap, Monoid, Op, Scatter};
 use crate::source::Span;
-use crate::syntax::tree::LoopHint;
 
 /// `base`, with `term` added or multiplied in, element by element.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,28 +62,7 @@ struct Chain {
 type Versions = IdMap<usize>;
 
 impl Checker<'_> {
-    pub(super) fn explain_obstacle(&self, hint: LoopHint, obstacle: &Obstacle) -> Diagnostic {
-        let error = |why: String| Diagnostic::error(hint.span, format!("this loop cannot be parallel: {why}"));
-        let help = format!("remove `{}` to run the turns one after another", self.quote(hint.span));
-        match *obstacle {
-            Obstacle::Effect(span, name) => {
-                error(format!("its `{}` must happen in order", name.unwrap_or("◊"))).note(span, "here")
-            }
-            Obstacle::Jump => error("`BREAK` or `RETURN` makes a turn depend on those before it".to_owned()),
-            Obstacle::Dependence { write, read: Some(read) } if read != write => {
-                let why =
-                    format!("one turn writes `{}`, and another reads it in `{}`", self.quote(write), self.quote(read));
-                error(why).note(write, "written here").note(read, "read here")
-            }
-            Obstacle::Dependence { write, .. } => {
-                error(format!("several turns may write `{}`, so their order matters", self.quote(write)))
-                    .note(write, "written here")
-            }
-        }
-        .help(help)
-    }
-
-    pub(super) fn finish_at_once(&mut self, plan: &Plan, turn: &Turn) -> Result<(), Obstacle> {
+    pub(super) fn finish_at_once(&mut self, plan: &Plan, turn: &Turn) -> Result<Vec<Change>, Obstacle> {
         let (id, effects) = (plan.open.id, self.effects[turn.start.effects..].to_vec());
         if let Some(&(span, name)) = effects.iter().find(|(_, name)| name.is_some()).or(effects.first()) {
             return Err(Obstacle::Effect(span, name));
@@ -118,7 +96,7 @@ impl Checker<'_> {
             self.define_fresh(plan, fresh, all);
         }
         self.join_token(&[turn.counter], roots.next().unwrap_or(self.token));
-        Ok(())
+        Ok(chains.iter().map(|chain| Change { write: chain.write, is_in_own_slice: chain.own.is_some() }).collect())
     }
 
     /// The steps of each state that changes.

@@ -68,6 +68,7 @@ impl Host {
             work,
             is_kernel,
             origin,
+            places: self.graph.places_of_work(nodes),
             description: mapping.describe(),
         });
     }

@@ -1,21 +1,27 @@
 //! `shimmer explain`.
 
+mod reasons;
+
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
 use shimmer_runtime::device::Product;
 use shimmer_runtime::plan::{Origin, Size, Step};
 
+use self::reasons::Reason;
 use super::arguments::ProgramFlags;
 use super::load::{self, Source};
 use super::terminal::{self, Terminal, to_stdout};
-use crate::driver::{Binding, Error, Program, Unset};
+use crate::driver::{Binding, Build, Error, Program, Unset};
 use crate::schedule::{Schedule, Target};
+use crate::source::Sources;
 
 /// A kernel or a call of a library, or a step of the host that has such work under it.
 struct Entry {
     depth: usize,
     origin: Origin,
+    kernel: Option<usize>,
     /// `None` for a loop, a branch or a function.
     runs_on: Option<Target>,
     description: String,
@@ -38,28 +44,71 @@ pub fn list(program: &Program, binding: &Binding, json: bool) -> Result<(), Erro
         lister.group("in each call of a recursive function".to_owned(), &[&function.body], 0);
     }
 
-    let device = |target| if target == Target::Gpu { "cuda" } else { "interp" };
     if let Some(note) = load::stand_in_note(binding) {
         terminal::note(format_args!("{note}"));
     }
-    if json {
-        let entries = lister.entries.iter().filter_map(|entry| {
-            let span = schedule.origins[entry.origin as usize];
-            let (file, line) = (&program.sources.file(span.file).name, program.sources.position(span).0);
-            Some(
-                json!({"file": file, "line": line, "device": device(entry.runs_on?), "description": entry.description}),
-            )
+    let explanation = Explanation {
+        build: &build,
+        sources: &program.sources,
+        entries: lister.entries,
+        loops: reasons::loops(program),
+        arrays: reasons::arrays(program, schedule, &program.stored_arrays(&binding.known, target)),
+    };
+    to_stdout(|out| if json { writeln!(out, "{}", explanation.json()) } else { write!(out, "{}", explanation.text()) })
+}
+
+struct Explanation<'a> {
+    build: &'a Build,
+    sources: &'a Sources,
+    entries: Vec<Entry>,
+    loops: Vec<Reason>,
+    arrays: Vec<Reason>,
+}
+
+impl Explanation<'_> {
+    fn text(&self) -> String {
+        let rows = self.entries.iter().map(|Entry { depth, origin, kernel, runs_on, description }| {
+            let place = runs_on.map_or(String::new(), |_| self.build.place(*origin, self.sources));
+            let description = kernel.map_or(description.clone(), |kernel| self.build.describe(kernel, self.sources));
+            [place, runs_on.map_or("host", device).to_owned(), "  ".repeat(*depth) + &description]
         });
-        return to_stdout(|out| writeln!(out, "{}", entries.collect::<Value>()));
+        let mut text = terminal::table(&rows.collect::<Vec<_>>());
+        if text.is_empty() {
+            text += "no kernels: the program is scalar code, which runs on the host\n";
+        }
+        for (heading, reasons) in [("loops", &self.loops), ("arrays in memory", &self.arrays)] {
+            if !reasons.is_empty() {
+                let rows: Vec<_> = reasons.iter().map(|reason| reason.row(self.sources)).collect();
+                text += &format!("\n{heading}:\n{}", terminal::table(&rows));
+            }
+        }
+        text
     }
-    if lister.entries.is_empty() {
-        return to_stdout(|out| writeln!(out, "no kernels: the program is scalar code, which runs on the host"));
+
+    /// Each kernel, with the loops that its work stands in and the arrays that it fills.
+    fn json(&self) -> Value {
+        let kernel = |Entry { origin, kernel, runs_on, description, .. }: &Entry| {
+            let span = self.build.schedule.origins[*origin as usize];
+            let places = kernel.map_or(vec![span], |kernel| self.build.schedule.kernels[kernel].places.clone());
+            let in_file = places.iter().filter(|place| place.file == span.file);
+            let loops = self.loops.iter().filter(|each| places.iter().any(|&place| each.span.contains(place)));
+            let arrays = self.arrays.iter().filter(|each| places.contains(&each.span));
+            Some(json!({
+                "file": self.sources.file(span.file).name,
+                "line": self.sources.position(span).0,
+                "lines": in_file.map(|&place| self.sources.position(place).0).collect::<BTreeSet<_>>(),
+                "device": device((*runs_on)?),
+                "description": description,
+                "loops": loops.map(|each| each.json("order", self.sources)).collect::<Value>(),
+                "arrays": arrays.map(|each| each.json("type", self.sources)).collect::<Value>(),
+            }))
+        };
+        self.entries.iter().filter_map(kernel).collect()
     }
-    let rows = lister.entries.iter().map(|Entry { depth, origin, runs_on, description }| {
-        let place = runs_on.map_or(String::new(), |_| build.place(*origin, &program.sources));
-        [place, runs_on.map_or("host", device).to_owned(), "  ".repeat(*depth) + description]
-    });
-    to_stdout(|out| write!(out, "{}", terminal::table(&rows.collect::<Vec<_>>())))
+}
+
+fn device(target: Target) -> &'static str {
+    if target == Target::Gpu { "cuda" } else { "interp" }
 }
 
 struct Lister<'a> {
@@ -72,7 +121,8 @@ impl Lister<'_> {
     fn steps(&mut self, steps: &[Step], depth: usize) {
         for step in steps {
             let mut add = |origin, runs_on, description| {
-                self.entries.push(Entry { depth, origin, runs_on: Some(runs_on), description });
+                let kernel = if let Step::Launch { kernel, .. } = *step { Some(kernel) } else { None };
+                self.entries.push(Entry { depth, origin, kernel, runs_on: Some(runs_on), description });
             };
             match *step {
                 Step::Launch { kernel, .. } if self.schedule.kernels[kernel].is_kernel => {
@@ -107,7 +157,8 @@ impl Lister<'_> {
         let start = self.entries.len();
         blocks.iter().for_each(|block| self.steps(block, depth + 1));
         if let Some(&Entry { origin, .. }) = self.entries.get(start) {
-            self.entries.insert(start, Entry { depth, origin, runs_on: None, description: heading + ":" });
+            let entry = Entry { depth, origin, kernel: None, runs_on: None, description: heading + ":" };
+            self.entries.insert(start, entry);
         }
     }
 }
