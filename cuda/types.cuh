@@ -53,3 +53,6 @@ template <int N, class T> INLINE Vector<T, N> load(const T* from) {
 template <class T, class... Values> INLINE void store(T* to, Values... values) {
     *reinterpret_cast<Vector<T, sizeof...(Values)>*>(to) = {{values...}};
 }
+
+// The bytes of dynamic shared memory that the launch was given.
+INLINE u32 shared_room() { u32 bytes; asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes)); return bytes; }

@@ -52,6 +52,14 @@ pub struct Product {
     pub right: Strides,
 }
 
+/// The `int` positions that sort each row of some keys: stably, with NaN last and -0 as 0. No size is 0, and no key text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sort {
+    pub element: Scalar,
+    pub rows: usize,
+    pub length: u32,
+}
+
 /// The start of a block of an accelerator's memory, aligned to 256 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address(pub u64);
@@ -70,6 +78,8 @@ pub struct KernelSource {
     pub groups_per_block: u32,
     /// If the launch's one group is a team, the most blocks that it can use. Its last parameter is then where they meet.
     pub team_blocks: Option<u32>,
+    /// Whether the kernel makes do with less shared memory than it asks for.
+    pub shared_may_shrink: bool,
 }
 
 /// A device with memory of its own, and one queue that does its work in order. One run uses it at a time.
@@ -103,6 +113,8 @@ pub trait Accelerator: Send {
     ) -> Result<(), DeviceError>;
 
     fn multiply(&mut self, product: &Product, left: Address, right: Address, out: Address) -> Result<(), DeviceError>;
+
+    fn sort(&mut self, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError>;
 
     /// Loads any library that the job needs.
     fn prepare(&mut self, _job: &Job) -> Result<(), DeviceError> {

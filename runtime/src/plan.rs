@@ -76,7 +76,8 @@ pub enum Step {
         origin: Origin,
     },
     /// Writes to a buffer just allocated the `int` positions that sort each row of `keys`, along its last axis.
-    /// The sort is stable, puts NaN last, takes -0 as 0, and orders text by code point. It runs on the host.
+    /// The sort is stable, puts NaN last, takes -0 as 0, and orders text by code point. It runs on the accelerator if
+    /// there is one, unless the keys are text or a row has 2³² of them.
     ArgSort {
         keys: Tensor,
         out: Slot,

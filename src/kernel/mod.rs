@@ -74,6 +74,9 @@ pub enum Expr {
     Scalar(u32),
     /// The number of this group.
     Group,
+    /// How many elements of the kernel's one shared array there is room for, as an `i32`. A kernel that asks may be given
+    /// fewer than all, though at least 16 KB.
+    Room(u32),
     /// What a register holds now.
     Copy(Reg),
     Unary(Unary, Reg),
@@ -162,7 +165,7 @@ impl Kernel {
 impl Expr {
     pub fn operands(&self) -> Vec<Reg> {
         match *self {
-            Expr::Constant(_) | Expr::Scalar(_) | Expr::Group => vec![],
+            Expr::Constant(_) | Expr::Scalar(_) | Expr::Group | Expr::Room(_) => vec![],
             Expr::Copy(a) | Expr::Unary(_, a) | Expr::Cast(a) => vec![a],
             Expr::Binary(_, a, b) => vec![a, b],
             Expr::Select(condition, a, b) => vec![condition, a, b],

@@ -2,13 +2,17 @@
 
 use super::machine::{Machine, power_of_two};
 use super::patch::Patch;
+use super::scan::{TERMS_PER_LANE, is_in_tiles};
 use super::survey::Survey;
+use super::window;
 use crate::ir::{Graph, Id, Op};
 
 /// On the CPU, lanes run along the last axes alone once those are this long, so that no index needs a division.
 const LONG_AXIS: f64 = 64.0;
 const SHARED_BYTES: i64 = 40 << 10;
 const TILE_LANES: u32 = 128;
+/// Up to this length a lane scans a whole row.
+const SHORT_SCAN: i64 = 64;
 const PATCH_LANES: u32 = 128;
 /// With more work for each element, a second turn adds more registers than it hides waiting.
 const LIGHT_WORK: f64 = 100.0;
@@ -26,14 +30,27 @@ pub struct Mapping {
     pub lanes: u32,
     /// How many neighbouring elements a lane takes at once.
     pub packet: i64,
-    /// Whether every lane runs, even past the end, so that they can load tiles together.
-    pub tiled: bool,
-    /// The size of the histogram that each group fills in shared memory, if it does.
-    pub bins: Option<u32>,
-    /// If a lane takes a patch of elements, `chunk` counts patches.
-    pub patch: Option<Patch>,
-    /// For a loop that one group runs whole, the most blocks that the group spans.
-    pub team: Option<u32>,
+    pub manner: Manner,
+}
+
+/// What a kernel does beyond giving each lane its elements.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Manner {
+    Plain,
+    /// Every lane runs, even past the end, so that they can load tiles of terms together.
+    Tiles,
+    /// Likewise, for the windows of a vector that terms look up.
+    Windows,
+    /// Each group fills a histogram of this size in shared memory.
+    Bins(u32),
+    /// Each lane takes a patch, and `chunk` counts patches.
+    Patches(Patch),
+    /// Each group scans a row through shared memory.
+    LongScan,
+    /// Each lane does.
+    ShortScans,
+    /// One group runs a whole loop, and spans up to this many blocks.
+    Team(u32),
 }
 
 impl Mapping {
@@ -45,17 +62,27 @@ impl Mapping {
             chunk: None,
             lanes: 1,
             packet: 1,
-            tiled: false,
-            bins: None,
-            patch: None,
-            team: None,
+            manner: Manner::Plain,
         }
     }
 
     pub fn choose(graph: &mut Graph, machine: &Machine, id: Id, survey: &Survey) -> Self {
         if let Some(patch) = machine.is_gpu().then(|| Patch::choose(graph, id, survey.rows.len())).flatten() {
             let (lane_shape, chunk) = (graph.extents(&survey.rows), Some(PATCH_LANES.into()));
-            return Mapping { lane_shape, chunk, lanes: PATCH_LANES, patch: Some(patch), ..Mapping::serial() };
+            return Mapping {
+                lane_shape,
+                chunk,
+                lanes: PATCH_LANES,
+                manner: Manner::Patches(patch),
+                ..Mapping::serial()
+            };
+        }
+        if matches!(graph[id].op, Op::Scan(_)) && is_in_tiles(graph, machine, id) {
+            return Self::scan_in_tiles(graph, machine, id);
+        }
+        if let Some(lanes) = window::lanes(graph, machine, id, survey) {
+            let (lane_shape, chunk) = (graph.extents(&survey.rows), Some(lanes.into()));
+            return Mapping { lane_shape, chunk, lanes, manner: Manner::Windows, ..Mapping::serial() };
         }
         let mapping = match survey.shares_rows(graph, machine) {
             true => Self::group_for_each_row(graph, machine, survey),
@@ -68,7 +95,7 @@ impl Mapping {
             // A group takes enough to repay clearing and adding up its bins.
             let chunk =
                 power_of_two((graph.estimate_count(&survey.rows) / machine.groups_to_fill).max(8.0 * f64::from(bins)));
-            return Mapping { chunk: mapping.chunk.max(Some(chunk as i64)), bins: Some(bins), ..mapping };
+            return Mapping { chunk: mapping.chunk.max(Some(chunk as i64)), manner: Manner::Bins(bins), ..mapping };
         }
         // On the CPU no two groups may add to one element.
         match own_axes(graph, id) {
@@ -85,6 +112,37 @@ impl Mapping {
             }
             _ => mapping,
         }
+    }
+
+    fn scan_in_tiles(graph: &Graph, machine: &Machine, id: Id) -> Self {
+        let mut rows = graph.shape(id);
+        let length = rows.pop().expect("a scan has an axis");
+        match graph.known_int(length) {
+            Some(length @ ..=SHORT_SCAN) => {
+                let lanes = if length * graph[id].ty.bytes() as i64 > 128 { 64 } else { 128 };
+                Mapping {
+                    lane_shape: rows,
+                    chunk: Some(lanes.into()),
+                    lanes,
+                    manner: Manner::ShortScans,
+                    ..Mapping::serial()
+                }
+            }
+            _ => {
+                let lanes =
+                    machine.lanes_for((graph.estimate(length) / TERMS_PER_LANE as f64).max(32.0), machine.lanes);
+                Mapping { group_shape: rows, lanes, manner: Manner::LongScan, ..Mapping::serial() }
+            }
+        }
+    }
+
+    /// The most blocks that a group spans, if it runs a whole loop.
+    pub fn team(&self) -> Option<u32> {
+        if let Manner::Team(blocks) = self.manner { Some(blocks) } else { None }
+    }
+
+    pub fn is_scan(&self) -> bool {
+        matches!(self.manner, Manner::LongScan | Manner::ShortScans)
     }
 
     fn group_for_each_row(graph: &Graph, machine: &Machine, survey: &Survey) -> Self {
@@ -108,7 +166,7 @@ impl Mapping {
                     } else {
                         machine.lanes
                     };
-                machine.lanes_for((packets / 4.0).max(packets.min(32.0)), most)
+                machine.lanes_for((packets / 4.0).max(packets.min(16.0)), most)
             }
             true => machine.lanes_for(packets, if is_light { 512 } else { machine.lanes }),
             false => machine.lanes_for(packets, machine.lanes),
@@ -157,8 +215,7 @@ impl Mapping {
             chunk: Some(one_turn * turns as i64),
             lanes,
             packet,
-            tiled,
-            ..Mapping::serial()
+            manner: if tiled { Manner::Tiles } else { Manner::Plain },
         }
     }
 
@@ -172,16 +229,17 @@ impl Mapping {
 
     pub fn describe(&self) -> String {
         let lanes = self.lanes;
-        match self.chunk {
+        match (&self.manner, self.chunk) {
             _ if lanes == 1 => "one lane".to_owned(),
-            None if self.team == Some(1) => format!("every turn of the loop, in one group of {lanes} lanes"),
-            None if self.team.is_some() => "every turn of the loop, on all of the GPU".to_owned(),
-            None if self.group_shape.is_empty() => format!("one group of {lanes} lanes"),
-            None => format!("a group of {lanes} lanes for each row"),
-            Some(chunk) if self.bins.is_some() => format!("{chunk} elements for each group, into bins of its own"),
-            Some(_) if let Some(patch) = &self.patch => format!("a patch of {} elements for each lane", patch.len()),
-            Some(_) if self.tiled => format!("{} rows for each lane, with terms in tiles of {lanes}", self.packet),
-            Some(chunk) => format!("{chunk} elements or rows for each group of {lanes} lanes"),
+            (Manner::Team(1), _) => format!("every turn of the loop, in one group of {lanes} lanes"),
+            (Manner::Team(_), _) => "every turn of the loop, on all of the GPU".to_owned(),
+            (Manner::Tiles, _) => format!("{} rows for each lane, with terms in tiles of {lanes}", self.packet),
+            (Manner::Windows, _) => "a row for each lane, with the vector that it looks up in shared memory".to_owned(),
+            (Manner::Patches(patch), _) => format!("a patch of {} elements for each lane", patch.len()),
+            (_, None) if self.group_shape.is_empty() => format!("one group of {lanes} lanes"),
+            (_, None) => format!("a group of {lanes} lanes for each row"),
+            (Manner::Bins(_), Some(chunk)) => format!("{chunk} elements for each group, into bins of its own"),
+            (_, Some(chunk)) => format!("{chunk} elements or rows for each group of {lanes} lanes"),
         }
     }
 }

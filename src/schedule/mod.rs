@@ -15,11 +15,13 @@ mod machine;
 mod mapping;
 mod patch;
 mod reshape;
+mod scan;
 mod scoped;
 mod serialize;
 mod sort;
 mod survey;
 mod team;
+mod window;
 
 use shimmer_runtime::plan::Plan;
 

@@ -11,6 +11,7 @@ const LEAST_ELEMENTS: i64 = 1 << 18;
 const PATCH_BYTES: usize = 128;
 /// The bits of an index that tell apart the elements which memory moves as one.
 const SECTOR_BITS: u32 = 3;
+const STRIP: i64 = 32;
 /// The most nodes that one more row may add to a patch.
 const MAX_ROW_NODES: usize = 400;
 
@@ -111,6 +112,8 @@ pub fn flips(graph: &Graph, map: Id) -> i64 {
 pub enum Patch {
     /// This many neighbours along each axis.
     Block(Vec<i64>),
+    /// The same, but lanes leave a row of blocks for the next after a strip of `STRIP`. A transpose then reads its source once.
+    InStrips(Vec<i64>),
     /// All those of a vector whose indices differ only in these bits.
     Orbit(i64),
 }
@@ -144,16 +147,18 @@ impl Patch {
             let nodes = graph.reachable(bodies, |id| graph[id].depends_on_any(&binders));
             nodes.into_iter().filter(|&id| graph[id].ty.is_float()).count()
         };
-        let mut patch = Self::block(graph, map).filter(|_| floats(&bodies) - floats(&bodies[..1]) <= MAX_ROW_NODES)?;
-        if let (Patch::Block(sizes), true) = (&mut patch, transposes) {
-            // A lane then reads whole sectors.
-            sizes.fill(1);
-            let packet = 16 / graph[map].ty.bytes().max(4) as i64;
-            for (axis, size) in [(axes - 2, 2 * packet), (axes - 1, packet)] {
-                sizes[axis] = size.min(graph.known_int(graph.extent(binders[axis]))?);
-            }
+        if floats(&bodies) - floats(&bodies[..1]) > MAX_ROW_NODES {
+            return None;
         }
-        Some(patch)
+        if transposes { Self::for_transpose(graph, map) } else { Self::block(graph, map) }
+    }
+
+    /// A lane reads whole sectors, and writes packets.
+    fn for_transpose(graph: &Graph, map: Id) -> Option<Patch> {
+        let (shape, packet) = (graph.shape(map), 16 / graph[map].ty.bytes().max(4) as i64);
+        let (rows, columns) = (graph.known_int(shape[shape.len() - 2])?, graph.known_int(shape[shape.len() - 1])?);
+        let sizes = [vec![1; shape.len() - 2], vec![rows.min(2 * packet), columns.min(packet)]].concat();
+        Some(if columns >= 8 * STRIP * packet { Patch::InStrips(sizes) } else { Patch::Block(sizes) })
     }
 
     /// The block for a map of this shape and type.
@@ -181,7 +186,7 @@ impl Patch {
     /// How each element lies from the first.
     pub fn moves(&self) -> Vec<Move> {
         match self {
-            Patch::Block(sizes) => {
+            Patch::Block(sizes) | Patch::InStrips(sizes) => {
                 sizes.iter().take(MAX_RANK).enumerate().fold(vec![Move::default()], |moves, (axis, &size)| {
                     let along = move |mut way: Move| {
                         (0..size).map(move |by| {
@@ -198,14 +203,29 @@ impl Patch {
 
     pub fn len(&self) -> i64 {
         match self {
-            Patch::Block(sizes) => sizes.iter().product(),
+            Patch::Block(sizes) | Patch::InStrips(sizes) => sizes.iter().product(),
             Patch::Orbit(bits) => 1 << bits.count_ones(),
         }
     }
 
+    /// How many lanes it takes to cover an array.
+    pub fn count(&self, graph: &mut Graph, shape: &[Id]) -> Id {
+        let order = self.order(graph, shape);
+        graph.product(&order)
+    }
+
+    /// The shape that lanes run through.
+    fn order(&self, graph: &mut Graph, shape: &[Id]) -> Vec<Id> {
+        let grid = self.grid(graph, shape);
+        let (Patch::InStrips(_), [outer @ .., rows, columns]) = (self, &grid[..]) else { return grid };
+        let strip = graph.int(STRIP);
+        [outer, &[graph.divide_up(*columns, strip), *rows, strip]].concat()
+    }
+
     /// The shape of the array of patches that covers an array.
-    pub fn grid(&self, graph: &mut Graph, shape: &[Id]) -> Vec<Id> {
-        let sizes = if let Patch::Block(sizes) = self { sizes.clone() } else { vec![self.len()] };
+    fn grid(&self, graph: &mut Graph, shape: &[Id]) -> Vec<Id> {
+        let sizes =
+            if let Patch::Block(sizes) | Patch::InStrips(sizes) = self { sizes.clone() } else { vec![self.len()] };
         let along = |(&whole, size): (&Id, i64)| {
             let size = graph.int(size);
             graph.divide_up(whole, size)
@@ -217,15 +237,23 @@ impl Patch {
     pub fn places(&self, graph: &mut Graph, shape: &[Id], number: Id) -> Vec<(Vec<Id>, Id)> {
         let always = graph.bool(true);
         let sizes = match self {
-            Patch::Block(sizes) => sizes,
+            Patch::Block(sizes) | Patch::InStrips(sizes) => sizes,
             Patch::Orbit(bits) => {
                 let first = around_bits(graph, number, *bits);
                 return subsets(*bits).map(|flip| (vec![graph.with(Binary::Add, first, flip)], always)).collect();
             }
         };
         let (grid, mut places) = (self.grid(graph, shape), vec![(Vec::new(), always)]);
-        for (axis, number) in graph.unflatten(number, &grid).into_iter().enumerate() {
-            // This changes no number, but shows its bounds.
+        let order = self.order(graph, shape);
+        let mut numbers = graph.unflatten(number, &order);
+        if let Patch::InStrips(_) = self {
+            let (last, strip) = (shape.len() - 1, numbers.remove(shape.len() - 2));
+            let start = graph.with(Binary::Mul, strip, STRIP);
+            numbers[last] = graph.add(start, numbers[last]);
+            places[0].1 = graph.less(numbers[last], grid[last]);
+        }
+        for (axis, number) in numbers.into_iter().enumerate() {
+            // This changes the number of no patch that exists, but shows its bounds.
             let (size, last) = (sizes[axis], graph.with(Binary::Sub, grid[axis], 1));
             let number = graph.binary(Binary::Min, number, last);
             // The last patch steps back to fit, and leaves what it then shares to the one before.

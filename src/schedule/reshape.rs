@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::{own_axes, shared_bins};
-use super::sort::merge_sort;
+use super::scan;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
 use crate::ir::{Binary, Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, Scalar, Scatter, rewrite};
 
@@ -35,8 +35,7 @@ enum Change {
     },
     /// Sum for every value of its last axis at once, into an array of the lane's own, in this many parts.
     Interchange(i64),
-    ScanInChunks,
-    MergeSort,
+    Scan(scan::Change),
     /// Add into this many copies first.
     Privatize(i64),
 }
@@ -49,16 +48,22 @@ pub fn reshape(
     is_done: &dyn Fn(Id) -> bool,
     roots: &[Id],
 ) -> Vec<Id> {
-    let mut reshaper = Reshaper { machine, params, is_done, costs: Costs::default(), changes: IdMap::default() };
+    let mut reshaper = Reshaper {
+        machine,
+        params,
+        is_done,
+        costs: Costs::default(),
+        changes: IdMap::default(),
+        rotated: IdSet::default(),
+        views: IdSet::default(),
+    };
     let (mut roots, mut settled) = (roots.to_vec(), IdSet::default());
     for _ in 0..MAX_ROUNDS {
-        for id in graph.reachable(&roots, |id| !is_done(id)) {
+        let nodes = graph.reachable(&roots, |id| !is_done(id));
+        reshaper.rotated = nodes.iter().filter_map(|&id| scan::rotated(graph, id)).collect();
+        for id in nodes {
             let is_parallel = matches!(graph[id].op, Op::Build | Op::Reduce(_) | Op::Scan(_) | Op::Scatter { .. });
-            let is_sort =
-                graph[id].op == Op::Library(Library::ArgSort) && graph[graph[id].operands[0]].ty != Scalar::Text;
-            if is_sort && machine.is_gpu() && reshaper.own_params(graph, id).is_empty() {
-                reshaper.changes.insert(id, Change::MergeSort);
-            } else if is_parallel && reshaper.own_params(graph, id).is_empty() && !settled.contains(&id) {
+            if is_parallel && reshaper.own_params(graph, id).is_empty() && !settled.contains(&id) {
                 let changes = reshaper.changes_for(graph, id);
                 settled.extend(changes.is_empty().then_some(id));
                 reshaper.changes.extend(changes);
@@ -79,6 +84,10 @@ struct Reshaper<'a> {
     is_done: &'a dyn Fn(Id) -> bool,
     costs: Costs,
     changes: IdMap<Change>,
+    /// The scans that are stored with their last axis first.
+    rotated: IdSet,
+    /// Maps that were made in this round, and that cost too little to store for a reader.
+    views: IdSet,
 }
 
 impl Rule for Reshaper<'_> {
@@ -87,6 +96,11 @@ impl Rule for Reshaper<'_> {
     }
 
     fn after(&mut self, graph: &mut Graph, original: Id, id: Id) -> Id {
+        if let (Op::Index, [view, indices @ ..]) = (graph[id].op, &graph[id].operands.clone()[..])
+            && self.views.contains(view)
+        {
+            return graph.substitute(graph[*view].body(), &graph[*view].operands.clone()[..indices.len()], indices);
+        }
         let Some(&change) = self.changes.get(&original).filter(|_| graph[original].op == graph[id].op) else {
             return id;
         };
@@ -95,8 +109,7 @@ impl Rule for Reshaper<'_> {
             Change::ReadStored => self.stored(graph, graph[id].operands[0], &graph[id].operands.clone()[1..]),
             Change::Split { chunk, axes_after } => self.split(graph, id, chunk, axes_after),
             Change::Interchange(parts) => self.axes(graph, id).and_then(|axes| interchange(graph, id, &axes, parts)),
-            Change::ScanInChunks => scan_in_chunks(graph, id, self.machine.scan_chunk),
-            Change::MergeSort => merge_sort(graph, id),
+            Change::Scan(change) => scan::apply(graph, id, change).inspect(|&view| _ = self.views.insert(view)),
             Change::Privatize(copies) => privatize(graph, id, copies),
         };
         changed.unwrap_or(id)
@@ -130,12 +143,11 @@ impl Reshaper<'_> {
         let (machine, survey) = (self.machine, Survey::of(graph, &mut self.costs, id));
         let rows = graph.estimate_count(&survey.rows).max(1.0);
         match graph[id].op {
-            Op::Scan(_)
-                if rows < machine.lanes_to_fill
-                    && graph.estimate_count(&survey.tail) > 16.0 * machine.scan_chunk as f64 =>
-            {
-                vec![(id, Change::ScanInChunks)]
-            }
+            Op::Scan(_) => match scan::choose(graph, machine, id, self.rotated.contains(&id)) {
+                Some(change) => vec![(id, Change::Scan(change))],
+                None if survey.work < 4.0 * machine.group_work => Vec::new(),
+                None => self.fill_machine(graph, id, &survey, rows),
+            },
             _ if survey.work < 4.0 * machine.group_work => Vec::new(),
             Op::Scatter { .. } if survey.loops.is_empty() && shared_bins(graph, machine, id).is_some() => Vec::new(),
             Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {
@@ -383,34 +395,6 @@ fn interchange(graph: &mut Graph, id: Id, axes: &[Id], parts: i64) -> Option<Id>
     let partial = graph.index(partials, &at);
     let total = graph.fold(Monoid::Add, &[part], partial);
     Some(graph.cast(total, ty))
-}
-
-/// Scans each chunk, then the chunks' totals, and combines the two.
-fn scan_in_chunks(graph: &mut Graph, id: Id, chunk: i64) -> Option<Id> {
-    let Op::Scan(monoid) = graph[id].op else { return None };
-    let operands = graph.open(id);
-    let [rows @ .., index, term] = &operands[..] else { return None };
-    let (length, size) = (graph.extent(*index), graph.int(chunk));
-    let (parts, within) = (graph.divide_up(length, size), graph.new_index(size));
-    let part = graph.new_index(parts);
-    let start = graph.mul(part, size);
-    // What the last chunk computes past the end is never read.
-    let (position, last) = (graph.add(start, within), graph.with(Binary::Sub, length, 1));
-    let position = graph.binary(Binary::Min, position, last);
-    let term = graph.substitute(*term, &[*index], &[position]);
-    let local = graph.scan(monoid, &[rows, &[part, within]].concat(), term);
-
-    let (before, end) = (graph.with(Binary::Sub, part, 1), graph.int(chunk - 1));
-    let before = graph.with(Binary::Max, before, 0);
-    let (is_first, identity) = (graph.with(Binary::Eq, part, 0), graph.constant(monoid.identity(graph[id].ty)));
-    let total_before = graph.index(local, &[rows, &[before, end]].concat());
-    let total_before = graph.select(is_first, identity, total_before);
-    let carries = graph.scan(monoid, &[rows, &[part]].concat(), total_before);
-
-    let at = graph.unflatten(*index, &[parts, size]);
-    let (carry, rest) = (graph.index(carries, &[rows, &at[..1]].concat()), graph.index(local, &[rows, &at].concat()));
-    let element = graph.binary(monoid.binary(), carry, rest);
-    Some(graph.build(&operands[..operands.len() - 1], element))
 }
 
 /// Gives each part of the outermost loop an array of its own to add into, and then adds those up.

@@ -1,7 +1,7 @@
-//! Sorting as ordinary IR, for the GPU and for the inside of kernels.
+//! Sorting as ordinary IR, for the inside of kernels.
 //!
 //! It is a merge sort in which each element of a merged run finds its own source by bisection. So every pass is a
-//! plain map over all rows, with no shared memory and no atomics.
+//! plain map.
 
 use crate::ir::{Binary, Graph, Id, Loop, Scalar};
 

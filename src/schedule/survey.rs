@@ -2,7 +2,7 @@
 
 use super::machine::Machine;
 use super::patch::Move;
-use crate::ir::{Costs, Graph, Id, IdSet, Op};
+use crate::ir::{Binary, Costs, Graph, Id, IdSet, Op};
 
 /// Trailing axes with this few elements in all are written out, so that they share what they have in common.
 const MAX_TAIL: i64 = 4;
@@ -85,21 +85,10 @@ impl Survey {
     fn count_reads(&mut self, graph: &mut Graph, reduction: Id) {
         let (Some(&row), term) = (self.rows.last(), graph[reduction].operands[0]) else { return };
         for read in graph.nodes_within(reduction) {
-            let (Op::Index, [array, indices @ ..]) = (graph[read].op, &graph[read].operands.clone()[..]) else {
-                continue;
-            };
-            if !graph[read].depends_on(term) {
+            if graph[read].op != Op::Index || !graph[read].depends_on(term) {
                 continue;
             }
-            let shape = graph.shape(*array);
-            let address = graph.address(indices, &shape);
-            // An index that the address is not linear in leaps anywhere.
-            let step = |index: Id| {
-                let is_hidden = |atom: &Id| *atom != index && *atom != term && graph[*atom].depends_on(index);
-                let linear = address.linear_in(index).filter(|_| !address.atoms().iter().any(is_hidden));
-                linear.map_or(u64::MAX, |(step, _)| step.unsigned_abs())
-            };
-            match (step(term), step(row)) {
+            match (step_in_memory(graph, read, term, term), step_in_memory(graph, read, row, term)) {
                 (_, 0) => self.reads_shared += 1,
                 (u64::MAX, u64::MAX) => {}
                 (along, across) if along < across => self.reads_along += 1,
@@ -134,6 +123,25 @@ impl Survey {
             self.is_tiled(machine) && graph.estimate_count(&self.rows[self.rows.len().saturating_sub(1)..]) >= 2048.0;
         if is_worthwhile && nodes <= 256.0 { machine.packet(self.element_bytes) } else { 1 }
     }
+}
+
+/// How far a read moves as `index` goes up by 1. With an index that its address is not linear in, it leaps anywhere.
+pub fn step_in_memory(graph: &mut Graph, read: Id, index: Id, term: Id) -> u64 {
+    let (operands, shape) = (graph[read].operands.clone(), graph.shape(graph[read].operands[0]));
+    // A clamp to the end of an axis leaves all steps but the last few as they were.
+    let unclamped = |&at: &Id| match (graph[at].op, &graph[at].operands[..]) {
+        (Op::Binary(Binary::Min | Binary::Max), &[a, b])
+            if !graph[b].depends_on(index) && !graph[b].depends_on(term) =>
+        {
+            a
+        }
+        _ => at,
+    };
+    let indices: Vec<Id> = operands[1..].iter().map(unclamped).collect();
+    let address = graph.address(&indices, &shape);
+    let is_hidden = |atom: &Id| *atom != index && *atom != term && graph[*atom].depends_on(index);
+    let linear = address.linear_in(index).filter(|_| !address.atoms().iter().any(is_hidden));
+    linear.map_or(u64::MAX, |(step, _)| step.unsigned_abs())
 }
 
 fn lines_up(graph: &Graph, reads: &[Id], binders: &[Id], last: Id) -> bool {

@@ -4,7 +4,7 @@
 //! element is the work of a single lane, however long that is.
 
 use super::machine::power_of_two;
-use super::mapping::Mapping;
+use super::mapping::{Manner, Mapping};
 use crate::ir::{Costs, Graph, Id, Op, Reducer, Rule, rewrite};
 
 /// Every lane makes its own copy of an array with no more elements than this.
@@ -49,7 +49,7 @@ pub fn choose(graph: &mut Graph, costs: &mut Costs, id: Id, is_done: &dyn Fn(Id)
     };
     let lanes = if blocks > 1.0 { 1024.0 } else { power_of_two(turn.widest()).clamp(32.0, 1024.0) };
     let all_lanes = lanes * blocks.min(LIKELY_BLOCKS);
-    let mapping = Mapping { lanes: lanes as u32, team: Some(blocks as u32), ..Mapping::serial() };
+    let mapping = Mapping { lanes: lanes as u32, manner: Manner::Team(blocks as u32), ..Mapping::serial() };
     (turn.lane_work(all_lanes) <= LANE_WORK * launches + 2.0 * turn.work() / all_lanes).then_some((id, mapping))
 }
 

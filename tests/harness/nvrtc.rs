@@ -9,7 +9,8 @@ mod built {
     pub use shimmer_runtime::cuda::is_present as has_gpu;
     use shimmer_runtime::device::KernelSource;
 
-    const ARCHITECTURE: u32 = 90;
+    /// Each listing is compiled for one of these. NVRTC 13 has none older.
+    const ARCHITECTURES: [u32; 7] = [75, 80, 86, 89, 90, 100, 120];
     /// How `shimmer compile` starts the comment above each kernel.
     const HEADING: &str = "// shimmer_kernel_";
 
@@ -21,9 +22,10 @@ mod built {
     pub fn compile(listing: &str) -> Result<(), Failed> {
         let nvrtc = Nvrtc::load()?;
         assert_eq!(listing.contains(HEADING), listing.contains("__global__"), "the kernels have no headings");
+        let architecture = ARCHITECTURES[listing.lines().count() % ARCHITECTURES.len()];
         for kernel in listing.split(HEADING).skip(1) {
             let (name, text) = ("kernel".to_owned(), format!("{HEADING}{kernel}"));
-            nvrtc.cubin(&KernelSource { name, text, ..KernelSource::default() }, ARCHITECTURE)?;
+            nvrtc.cubin(&KernelSource { name, text, ..KernelSource::default() }, architecture)?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use super::pool::Pool;
 use super::queue::Queue;
 use super::transfer::Transfers;
 use crate::algebra::Job;
-use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product};
+use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product, Sort};
 
 /// One NVIDIA GPU, with a queue of its own.
 pub struct Cuda {
@@ -132,6 +132,10 @@ impl Accelerator for Cuda {
             };
             blas.multiply(product, left, right, out)
         })
+    }
+
+    fn sort(&mut self, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError> {
+        super::sort::run(self, sort, keys, positions)
     }
 
     fn prepare(&mut self, job: &Job) -> Result<(), DeviceError> {

@@ -47,12 +47,19 @@ pub fn is_present() -> bool {
     has_driver && !is_hidden
 }
 
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    pub multiprocessors: u32,
+    /// The most that one block may have.
+    pub shared_bytes: u32,
+}
+
 /// A GPU that can run our kernels.
 pub struct Gpu {
     pub name: String,
     /// The compute capability without its dot.
     pub architecture: u32,
-    pub multiprocessors: u32,
+    pub capacity: Capacity,
     /// The newest major version of CUDA that the driver runs.
     pub cuda_major: u32,
     /// The device's primary context. It is kept until the process ends, as making one takes a third of a second.
@@ -63,7 +70,7 @@ impl Gpu {
     pub fn open(ordinal: usize) -> Result<Gpu, DeviceError> {
         let cuda_major = load_driver()?;
         let device = find_device(ordinal)?;
-        let (name, architecture, multiprocessors) = describe(device)?;
+        let (name, architecture, capacity) = describe(device)?;
         if architecture < OLDEST_ARCHITECTURE {
             let message = format!("the {name} is too old: its compute capability is {}", dotted(architecture));
             return Err(unavailable(message, format!("use a GPU of {} or later", dotted(OLDEST_ARCHITECTURE))));
@@ -71,7 +78,7 @@ impl Gpu {
         let mut context = ptr::null_mut();
         // SAFETY: the device is valid, and the pointer is to a local.
         match unsafe { calls::cuDevicePrimaryCtxRetain(&mut context, device) } {
-            CUresult::CUDA_SUCCESS => Ok(Gpu { name, architecture, multiprocessors, cuda_major, context }),
+            CUresult::CUDA_SUCCESS => Ok(Gpu { name, architecture, capacity, cuda_major, context }),
             refusal => Err(unavailable(
                 format!("the {name} cannot be started: {}", reason(refusal)),
                 "see with `nvidia-smi` whether another program holds the GPU or its memory",
@@ -166,8 +173,8 @@ fn find_device(ordinal: usize) -> Result<CUdevice, DeviceError> {
     Ok(device)
 }
 
-/// The device's name, architecture and number of multiprocessors.
-fn describe(device: CUdevice) -> Result<(String, u32, u32), DeviceError> {
+/// The device's name, architecture and capacity.
+fn describe(device: CUdevice) -> Result<(String, u32, Capacity), DeviceError> {
     let mut name = [0u8; 256];
     // SAFETY: the driver writes no more than the given length.
     check(unsafe { calls::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device) }, "give its name")?;
@@ -181,5 +188,9 @@ fn describe(device: CUdevice) -> Result<(String, u32, u32), DeviceError> {
     };
     let major = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let minor = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-    Ok((name, 10 * major + minor, attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?))
+    let capacity = Capacity {
+        multiprocessors: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        shared_bytes: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+    };
+    Ok((name, 10 * major + minor, capacity))
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::{Cache, Key};
-use super::driver::Gpu;
+use super::driver::{Capacity, Gpu};
 use super::module::Module;
 use super::nvrtc::{self, Nvrtc};
 use super::queue::Queue;
@@ -20,7 +20,7 @@ const COMPILER_STACK_BYTES: usize = 64 << 20;
 pub struct Kernels {
     queue: Arc<Queue>,
     architecture: u32,
-    multiprocessors: u32,
+    capacity: Capacity,
     cuda_major: u32,
     cache: Option<Cache>,
     nvrtc: Option<Nvrtc>,
@@ -33,7 +33,7 @@ impl Kernels {
         Kernels {
             queue: queue.clone(),
             architecture: gpu.architecture,
-            multiprocessors: gpu.multiprocessors,
+            capacity: gpu.capacity,
             cuda_major: gpu.cuda_major,
             cache: Cache::open(),
             nvrtc: None,
@@ -75,7 +75,7 @@ impl Kernels {
     }
 
     fn add(&mut self, source: &KernelSource, cubin: &[u8]) -> Result<(), DeviceError> {
-        self.modules.push(Module::load(&self.queue, source, cubin, self.multiprocessors)?);
+        self.modules.push(Module::load(&self.queue, source, cubin, self.capacity)?);
         self.handles.insert(source.clone(), KernelHandle(self.modules.len() - 1));
         Ok(())
     }

@@ -13,6 +13,7 @@ mod nvrtc;
 mod pool;
 mod queue;
 mod search;
+mod sort;
 #[cfg(test)]
 mod tests;
 mod transfer;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute, CUmodule, CUresult};
 
-use super::driver::{calls, check};
+use super::driver::{Capacity, calls, check};
 use super::queue::Queue;
 use crate::device::{Address, DeviceError, KernelSource};
 
@@ -36,7 +36,7 @@ impl Module {
         queue: &Arc<Queue>,
         source: &KernelSource,
         cubin: &[u8],
-        multiprocessors: u32,
+        capacity: Capacity,
     ) -> Result<Module, DeviceError> {
         let action = format!("load `{}`", source.name);
         let (mut handle, mut function) = (ptr::null_mut(), ptr::null_mut());
@@ -48,19 +48,19 @@ impl Module {
             function,
             threads_per_block: source.threads_per_block,
             groups_per_block: source.groups_per_block.max(1).into(),
-            team_blocks: source.team_blocks.map(|most| most.min(multiprocessors)),
+            team_blocks: source.team_blocks.map(|most| most.min(capacity.multiprocessors)),
             dynamic_shared_bytes: 0,
         };
         let name = CString::new(source.name.as_str()).unwrap_or_default();
         // SAFETY: the module is live.
         queue.call(&action, || unsafe { calls::cuModuleGetFunction(&mut function, handle, name.as_ptr()) })?;
         module.function = function;
-        module.reserve_shared_memory()?;
+        module.reserve_shared_memory(if source.shared_may_shrink { capacity.shared_bytes } else { u32::MAX })?;
         Ok(module)
     }
 
     /// A kernel that needs more shared memory than can be declared says how much in a constant.
-    fn reserve_shared_memory(&mut self) -> Result<(), DeviceError> {
+    fn reserve_shared_memory(&mut self, most: u32) -> Result<(), DeviceError> {
         let (mut address, name) = (0, c"dynamic_shared_bytes".as_ptr());
         // SAFETY: the module is live, and the size is optional.
         match self
@@ -72,7 +72,7 @@ impl Module {
         }
         let mut bytes = [0; 8];
         self.queue.read(Address(address), &mut bytes)?;
-        let bytes = u64::from_le_bytes(bytes);
+        let bytes = u64::from_le_bytes(bytes).min(most.into());
         let asked = i32::try_from(bytes).unwrap_or(i32::MAX);
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is live.

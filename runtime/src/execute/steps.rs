@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::memory::BufferId;
 use super::{Cause, Run, RunError, Sink, Work, sort};
 use crate::cpu;
-use crate::device::Product;
+use crate::device::{Product, Sort};
 use crate::layout::{Action, Layout};
 use crate::plan::{Code, Function, Origin, Size, Slot, Step, Tensor};
 use crate::scalar::Scalar;
@@ -228,6 +228,14 @@ impl Run<'_> {
         let count = bytes / keys.element.bytes();
         if count == 0 {
             return Ok(());
+        }
+        if let (true, Ok(length)) = (self.memory.has_accelerator() && keys.element != Scalar::Text, u32::try_from(row))
+        {
+            let source = self.memory.device_address(self.buffer(keys.slot), false)?;
+            let (target, started) = (self.memory.device_address(self.buffer(out), true)?, self.start_timing()?);
+            self.memory.queue()?.sort(&Sort { element: keys.element, rows: count / row, length }, source, target)?;
+            self.launches += 1;
+            return self.stop_timing(started, Work::Sort, origin, &[keys.slot, out]);
         }
         let source = self.memory.on_host(self.buffer(keys.slot))?.clone();
         assert!(self.memory.len(self.buffer(out)) / size_of::<i64>() >= count, "the plan sorts into too little room");

@@ -8,6 +8,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use shimmer_runtime::device::Product;
 use shimmer_runtime::plan::{Origin, Size, Step};
+use shimmer_runtime::scalar::Scalar;
 
 use self::reasons::Reason;
 use super::arguments::ProgramFlags;
@@ -131,7 +132,8 @@ impl Lister<'_> {
                 }
                 Step::Multiply { ref product, origin, .. } => add(origin, self.target, describe(product)),
                 Step::ArgSort { ref keys, origin, .. } => {
-                    add(origin, Target::Cpu, format!("a sort of {}", keys.element))
+                    let runs_on = if keys.element == Scalar::Text { Target::Cpu } else { self.target };
+                    add(origin, runs_on, format!("a sort of {}", keys.element))
                 }
                 Step::Algebra { routine, ref data, origin, .. } => {
                     add(origin, self.target, format!("{} in {}", routine.describe(), data.element))

@@ -139,6 +139,7 @@ impl Lowering<'_> {
         match expr {
             Expr::Constant(constant) => self.build.constant(constant),
             Expr::Scalar(number) => self.build.declare(ty, Storage::Scalar(number)),
+            Expr::Room(local) => self.build.integer(ty, self.kernel.locals[local as usize].len.into()),
             Expr::Group => self.build.define(ty, false, Op::Group, &[]),
             Expr::Cast(a) if self.kernel.type_of(a) != ty => self.build.cast(self.slot(a), ty),
             Expr::Copy(a) | Expr::Cast(a) => self.build.snapshot(self.slot(a)),

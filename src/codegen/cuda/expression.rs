@@ -42,6 +42,7 @@ pub fn spell(kernel: &Kernel, facts: &Facts, defined: Reg, expr: Expr) -> String
         Expr::Constant(value) => constant(value),
         Expr::Scalar(scalar) => format!("scalar{scalar}"),
         Expr::Group => format!("{}(group)", type_name(ty)),
+        Expr::Room(local) => format!("shared_room() / sizeof({})", type_name(kernel.locals[local as usize].element)),
         Expr::Copy(a) => name(a),
         Expr::Unary(Unary::Rsqrt, a) if ty == Scalar::F32 && facts.is_never_subnormal(a) => {
             format!("rsqrt_of_normal({})", name(a))

@@ -6,7 +6,7 @@ use super::expression::{memory_name, type_name};
 use super::facts::holds;
 use super::latency;
 use super::text::Text;
-use crate::kernel::{Kernel, Memory, Stmt};
+use crate::kernel::{Expr, Kernel, Memory, Stmt};
 
 pub const WARP: u32 = 32;
 /// The most `Combine`s in a row that share one barrier.
@@ -45,6 +45,10 @@ impl<'a> Frame<'a> {
         }
     }
 
+    pub fn asks_for_room(&self) -> bool {
+        holds(&self.kernel.body, |statement| matches!(statement, Stmt::Let(_, Expr::Room(_))))
+    }
+
     pub fn threads_per_block(&self) -> u32 {
         self.kernel.lanes * self.groups_per_block()
     }
@@ -53,7 +57,7 @@ impl<'a> Frame<'a> {
     pub fn open(&self, name: &str, text: &mut Text) {
         let shared = self.shared_arrays();
         let shared_bytes: u64 = shared.iter().map(|array| array.bytes).sum();
-        let is_dynamic = shared_bytes > STATIC_SHARED_BYTES;
+        let is_dynamic = shared_bytes > STATIC_SHARED_BYTES || self.asks_for_room();
         if is_dynamic {
             // The runtime reads this from the module.
             text.line(format!("__constant__ u64 dynamic_shared_bytes = {shared_bytes};\n"));
@@ -92,8 +96,10 @@ impl<'a> Frame<'a> {
         let parameters: Vec<String> = [hidden].into_iter().chain(buffers).chain(scalars).chain(meeting).collect();
 
         let threads = self.threads_per_block();
-        let blocks =
-            latency::resident_threads(self.kernel).map(|resident| format!(", {}", (resident / threads).clamp(1, 16)));
+        let resident = latency::resident_threads(self.kernel).map(|resident| (resident / threads).clamp(1, 16));
+        // A block that has its multiprocessor to itself may have all the registers too.
+        let is_alone = self.kernel.is_team() || self.asks_for_room();
+        let blocks = if is_alone { Some(1) } else { resident }.map(|blocks| format!(", {blocks}"));
         text.line(format!(
             "extern \"C\" __global__ void __launch_bounds__({threads}{}) {name}(",
             blocks.unwrap_or_default()

@@ -40,5 +40,6 @@ pub fn emit(kernel: &Kernel, name: &str) -> KernelSource {
         threads_per_block: frame.threads_per_block(),
         groups_per_block: frame.groups_per_block(),
         team_blocks: kernel.is_team().then_some(kernel.most_blocks),
+        shared_may_shrink: frame.asks_for_room(),
     }
 }

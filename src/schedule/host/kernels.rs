@@ -8,6 +8,7 @@ use crate::kernel::{Stmt, walk};
 use crate::schedule::lower::{Launch, Lowering, Passed, Unfit, group_count};
 use crate::schedule::machine::Machine;
 use crate::schedule::mapping::Mapping;
+use crate::schedule::scan::rotated;
 use crate::schedule::serialize::serialize;
 use crate::schedule::survey::Survey;
 use crate::schedule::{Scheduled, Target, team};
@@ -23,6 +24,7 @@ impl Host {
     pub(super) fn mapping(&mut self, id: Id) -> Mapping {
         let Host { graph, costs, machine, mappings, .. } = self;
         let choose = || {
+            let id = rotated(graph, id).unwrap_or(id);
             let survey = Survey::of(graph, costs, id);
             Mapping::choose(graph, machine, id, &survey)
         };
@@ -53,7 +55,8 @@ impl Host {
         let buffers =
             buffers.into_iter().map(|id| result_slots.get(&id).copied().unwrap_or_else(|| self.slot(id))).collect();
         let scalars = scalars.into_iter().map(|id| self.slot(id)).collect();
-        let work: Vec<f64> = nodes.iter().map(|&id| self.costs.work(&self.graph, id)).collect();
+        let work: Vec<f64> =
+            nodes.iter().map(|&id| self.costs.work(&self.graph, rotated(&self.graph, id).unwrap_or(id))).collect();
         let costliest =
             (0..nodes.len()).max_by(|&a, &b| work[a].total_cmp(&work[b])).map_or(nodes[0], |position| nodes[position]);
         let (origin, work, mut is_kernel) = (self.origin(costliest), work.iter().sum(), runs_on == Target::Gpu);
@@ -111,7 +114,12 @@ impl Host {
         let mapping = mappings.iter().min_by_key(|mapping| mapping.chunk).unwrap_or(&mappings[0]).clone();
         let arrays: Vec<(Id, Vec<Id>)> =
             nodes.iter().zip(mappings).map(|(&id, mapping)| (id, mapping.lane_shape)).collect();
-        match (self.write(self.machine.target, mapping.clone(), |lowering| lowering.arrays(&arrays)), nodes) {
+        let scan = mapping.is_scan().then(|| rotated(&self.graph, nodes[0]).unwrap_or(nodes[0]));
+        let write = |lowering: Lowering| match scan {
+            Some(scan) => lowering.scan(nodes[0], scan),
+            None => lowering.arrays(&arrays),
+        };
+        match (self.write(self.machine.target, mapping.clone(), write), nodes) {
             (Some(written), _) => {
                 let groups = group_count(&mut self.graph, &mapping);
                 let groups = self.size(groups);

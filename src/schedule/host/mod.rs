@@ -9,13 +9,14 @@ use rustc_hash::FxHashMap;
 use shimmer_runtime::bytes::Bytes;
 use shimmer_runtime::plan::{Origin, Size, Slot, Step, Tensor};
 
-use super::agenda::{Planner, agenda};
+use super::agenda::{Planner, agenda, plain_inputs};
 use super::chains::fuse_chains;
 use super::layout::TransposeAhead;
 use super::linear::factors_of;
 use super::machine::Machine;
 use super::mapping::Mapping;
 use super::reshape::reshape;
+use super::scan::rotated;
 use super::scoped::Scoped;
 use super::{Schedule, Target};
 use crate::ir::{Constant, Costs, Graph, Id, IdMap, Library, Op, rewrite};
@@ -283,6 +284,10 @@ impl Planner for Host {
         self.graph[id].free.iter().all(|param| self.params.contains(param))
     }
 
+    fn inputs(&mut self, id: Id) -> Vec<Id> {
+        plain_inputs(&self.graph, rotated(&self.graph, id).unwrap_or(id))
+    }
+
     fn key(&mut self, id: Id, needs: &[Id]) -> Option<Key> {
         let op = self.graph[id].op;
         let on_accelerator = self.machine.is_gpu()
@@ -295,9 +300,12 @@ impl Planner for Host {
         self.on_accelerator.insert(id, on_accelerator);
         let epoch = self.epochs.get(&id).copied().unwrap_or(0);
         match op {
-            Op::Build | Op::Scan(_) if self.merge => {
-                let can_fail =
-                    self.graph.nodes_within(id).into_iter().any(|inner| matches!(self.graph[inner].op, Op::Check(_)));
+            Op::Build | Op::Scan(_) if self.merge && !self.mapping(id).is_scan() => {
+                let can_fail = self
+                    .graph
+                    .nodes_within(rotated(&self.graph, id).unwrap_or(id))
+                    .into_iter()
+                    .any(|inner| matches!(self.graph[inner].op, Op::Check(_)));
                 Some(Key::Arrays { mapping: self.mapping(id).kernel_key(), epoch: if can_fail { epoch } else { 0 } })
             }
             Op::Reduce(_) if !self.merge => None,

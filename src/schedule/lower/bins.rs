@@ -2,7 +2,8 @@
 
 use super::{Lowered, Lowering};
 use crate::ir::{Binary, Id, Interval, Monoid, Scalar, Scatter};
-use crate::kernel::{Block, Local, Memory, Place, Stmt};
+use crate::kernel::{Block, Local, Memory, Stmt};
+use crate::schedule::mapping::Manner;
 
 /// A group's own copy of the array that a kernel adds into.
 pub struct Bins {
@@ -15,8 +16,8 @@ pub struct Bins {
 impl Lowering<'_> {
     /// Empty bins for an update, if the mapping asks for them.
     pub(super) fn open_bins(&mut self, id: Id) -> Lowered<Option<Bins>> {
-        let (Some(len), Some(Scatter { combine: Some(monoid), value, binders, .. })) =
-            (self.mapping.bins, self.graph[id].as_scatter())
+        let (&Manner::Bins(len), Some(Scatter { combine: Some(monoid), value, binders, .. })) =
+            (&self.mapping.manner, self.graph[id].as_scatter())
         else {
             return Ok(None);
         };
@@ -52,9 +53,5 @@ impl Lowering<'_> {
             this.push(Stmt::If { condition, then: vec![Stmt::Accumulate(monoid, to, value)], otherwise: Block::new() });
             Ok(())
         })
-    }
-
-    fn own_element(&mut self, memory: Memory) -> Place {
-        Place { memory, base: self.integer(Scalar::I32, 0), stride: 1 }
     }
 }

@@ -11,7 +11,7 @@ const SHARED_BYTES: usize = 44 << 10;
 impl Lowering<'_> {
     /// Whether all lanes are at the present statement, in a kernel whose lanes share arrays.
     pub(super) fn is_together(&self) -> bool {
-        self.mapping.team.is_some() && self.lane.is_none()
+        self.mapping.team().is_some() && self.lane.is_none()
     }
 
     pub(super) fn makes_together(&self, array: Id) -> bool {
@@ -22,7 +22,7 @@ impl Lowering<'_> {
     pub(super) fn shared_array(&mut self, like: Id) -> Option<Memory> {
         let (element, shape) = (self.graph[like].ty, self.graph.shape(like));
         let size = self.graph.product(&shape);
-        let len = self.graph.known_int(size).filter(|_| self.mapping.team == Some(1))?;
+        let len = self.graph.known_int(size).filter(|_| self.mapping.team() == Some(1))?;
         let shared = self.launch.kernel.locals.iter().filter(|local| local.shared);
         let taken: usize = shared.map(|local| local.len as usize * local.element.bytes()).sum();
         let fits = (1..=(SHARED_BYTES.saturating_sub(taken) / element.bytes()) as i64).contains(&len);

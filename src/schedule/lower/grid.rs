@@ -5,7 +5,8 @@ use super::passes::Spread;
 use super::{Launch, Lowered, Lowering, Unfit, Value};
 use crate::ir::{Binary, Graph, Id, IdSet, Monoid, Op, Scatter};
 use crate::kernel::{Block, Expr, Memory, Place, Reg, Stmt};
-use crate::schedule::mapping::Mapping;
+use crate::schedule::mapping::{Manner, Mapping};
+use crate::schedule::scan::rotated;
 use crate::schedule::survey::MAX_TAIL_WITH_LOOPS;
 use crate::schedule::team::{is_common, is_many};
 
@@ -16,6 +17,8 @@ const MAX_UNROLLED_NODES: usize = 4096;
 #[derive(Clone)]
 struct Writes {
     array: Id,
+    /// The array whose layout the memory has.
+    like: Id,
     memory: Memory,
     /// The binders that are left, and what each setting of them writes where.
     rest: Scatter,
@@ -33,7 +36,7 @@ impl Writes {
             value: node.body(),
             indices,
         });
-        Writes { array, memory, rest }
+        Writes { array, like: array, memory, rest }
     }
 
     fn at(&self, graph: &mut Graph, values: &[Id]) -> Self {
@@ -74,8 +77,7 @@ fn grid_shape(graph: &mut Graph, mapping: &Mapping) -> Vec<Id> {
 
 /// How many elements or patches lanes run across.
 fn lane_count(graph: &mut Graph, mapping: &Mapping, shape: &[Id]) -> Id {
-    let shape = mapping.patch.as_ref().map_or_else(|| shape.to_vec(), |patch| patch.grid(graph, shape));
-    graph.product(&shape)
+    if let Manner::Patches(patch) = &mapping.manner { patch.count(graph, shape) } else { graph.product(shape) }
 }
 
 /// Whether a vector confines a shift of its own index, which can be out of range only near its ends.
@@ -91,17 +93,16 @@ impl Lowering<'_> {
     /// A kernel that makes arrays, each with the shape of the axes that lanes run across. The buffer of an update
     /// holds its base.
     pub fn arrays(mut self, arrays: &[(Id, Vec<Id>)]) -> Lowered<Launch> {
-        let groups = group_count(self.graph, &self.mapping);
-        let group = self.graph.new_index(groups);
-        let reg = self.define(self.narrow_type(group), Expr::Group);
-        self.values.insert(group, Value::Reg(reg));
+        let (group, groups) = self.group();
         let (mut all, mut histograms) = (Vec::new(), Vec::new());
         for (array, lane_shape) in arrays {
             let buffer = self.buffer(*array, true);
             let bins = self.open_bins(*array)?;
             let memory = bins.as_ref().map_or(buffer, |bins| bins.memory);
             histograms.extend(bins.map(|bins| (bins, buffer)));
-            let writes = Writes::of(self.graph, *array, memory);
+            let mut writes = Writes::of(self.graph, rotated(self.graph, *array).unwrap_or(*array), memory);
+            writes.rest.indices.rotate_right(usize::from(writes.array != *array));
+            writes.like = *array;
             if self.graph.can_update_in_place(*array) {
                 self.updated = Some((writes.rest.base, memory));
             }
@@ -119,6 +120,15 @@ impl Lowering<'_> {
         }
         histograms.into_iter().try_for_each(|(bins, buffer)| self.close_bins(bins, buffer))?;
         Ok(self.finish())
+    }
+
+    /// The number of this group, and how many there are.
+    pub(super) fn group(&mut self) -> (Id, Id) {
+        let groups = group_count(self.graph, &self.mapping);
+        let group = self.graph.new_index(groups);
+        let reg = self.define(self.narrow_type(group), Expr::Group);
+        self.values.insert(group, Value::Reg(reg));
+        (group, groups)
     }
 
     /// Gives the groups between the first and the last code of their own, in which shifted reads are proved in range.
@@ -178,13 +188,13 @@ impl Lowering<'_> {
         let count = lane_count(self.graph, &self.mapping, shape);
         let (start, length) =
             chunk.map_or((self.graph.int(0), count), |(number, size)| self.graph.chunk(count, number, size));
-        if let Some(patch) = self.mapping.patch.clone() {
+        if let Manner::Patches(patch) = self.mapping.manner.clone() {
             let index = self.lane_index(length);
             let number = self.graph.add(start, index);
             let places = patch.places(self.graph, shape, number);
             return vec![(index, Writes::at_each(self.graph, writes, &places))];
         }
-        if !self.mapping.tiled {
+        if !matches!(self.mapping.manner, Manner::Tiles | Manner::Windows) {
             let lane_writes = |this: &mut Self, spread: Spread| {
                 let places = packet_places(this.graph, &spread, shape);
                 let each = writes.iter().flat_map(|writes| places.iter().map(move |place| (writes, place)));
@@ -331,7 +341,7 @@ impl Lowering<'_> {
     }
 
     fn write_access(&mut self, writes: &Writes) -> Access {
-        let shape = self.graph.shape(writes.array);
+        let shape = self.graph.shape(writes.like);
         let in_packets = matches!(writes.memory, Memory::Buffer(_)) && writes.rest.combine.is_none();
         self.access(&writes.rest.indices, &shape, self.graph[writes.array].ty, in_packets)
     }

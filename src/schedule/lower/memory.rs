@@ -135,6 +135,17 @@ impl Lowering<'_> {
         Place { memory, base: self.integer(Scalar::I32, 0), stride: 0 }
     }
 
+    /// The element at the lane's index.
+    pub(super) fn own_element(&mut self, memory: Memory) -> Place {
+        Place { stride: 1, ..self.start_of(memory) }
+    }
+
+    /// The element `position + stride × lane` of a small array. It must be in bounds.
+    pub(super) fn element_at(&mut self, memory: Memory, position: Id, stride: i64) -> Lowered<Place> {
+        self.compute(&[position])?;
+        Ok(Place { memory, base: self.reg_as(position, Scalar::I32), stride })
+    }
+
     pub(super) fn load_scalar(&mut self, id: Id) -> Reg {
         let memory = self.buffer(id, false);
         let place = self.start_of(memory);

@@ -11,6 +11,8 @@ mod memory;
 mod passes;
 mod reduce;
 mod scalar;
+mod scan;
+mod window;
 
 use super::FailureSite;
 use super::agenda::{Planner, agenda, plain_inputs};
@@ -110,7 +112,7 @@ impl<'a> Lowering<'a> {
         passed: &'a dyn Fn(Id) -> Option<Passed>,
         failures: &'a mut Vec<FailureSite>,
     ) -> Self {
-        let kernel = Kernel { lanes: mapping.lanes, most_blocks: mapping.team.unwrap_or(1), ..Kernel::default() };
+        let kernel = Kernel { lanes: mapping.lanes, most_blocks: mapping.team().unwrap_or(1), ..Kernel::default() };
         Lowering {
             graph,
             machine,
@@ -169,7 +171,7 @@ impl<'a> Lowering<'a> {
     fn finish(mut self) -> Launch {
         self.launch.kernel.body = self.blocks.concat();
         self.launch.kernel.prune();
-        if self.mapping.team.is_some() {
+        if self.mapping.team().is_some() || self.mapping.is_scan() {
             self.launch.kernel.insert_barriers();
         }
         self.launch

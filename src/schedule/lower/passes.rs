@@ -65,7 +65,7 @@ impl Lowering<'_> {
         })?;
         let turns =
             (self.graph[self.graph.extent(index)].interval.high.max(1) as u128).div_ceil(self.mapping.lanes.into());
-        let most = if self.mapping.team.is_some() { KEPT_IN_LOOPS } else { self.machine.kept_per_lane };
+        let most = if self.mapping.team().is_some() { KEPT_IN_LOOPS } else { self.machine.kept_per_lane };
         // A team's number of turns is not known until it is launched.
         if turns * self.mapping.packet as u128 <= most as u128 && !self.launch.kernel.is_team() {
             let at = (self.blocks.len() - 1, self.blocks[self.blocks.len() - 1].len());

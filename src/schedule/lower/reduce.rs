@@ -3,7 +3,9 @@
 use super::{Lowered, Lowering, Planner, Value};
 use crate::ir::{Binary, Constant, Id, IdSet, Monoid, Op, Reducer, Scalar};
 use crate::kernel::{Local, Memory, Place, Reg, Stmt};
+use crate::schedule::mapping::Manner;
 use crate::schedule::team::is_many;
+use crate::schedule::window::lookup;
 
 /// A float sum takes at most about this many terms in a row, which keeps it as accurate as a pairwise one.
 const BLOCK: i64 = 128;
@@ -150,18 +152,30 @@ impl Lowering<'_> {
         };
         // Tiles need barriers, which every lane must reach equally often.
         let lane = self.lane.filter(|lane| {
-            self.mapping.tiled && lane.depth == self.blocks.len() && !self.graph[count].depends_on(lane.index)
+            matches!(self.mapping.manner, Manner::Tiles | Manner::Windows)
+                && lane.depth == self.blocks.len()
+                && !self.graph[count].depends_on(lane.index)
         });
         let in_blocks = self.may_exceed(count, BLOCK) && ids.iter().any(|&id| is_float_sum(self, id));
         let widen = in_blocks && self.may_exceed(count, 16 * BLOCK);
         let totals: Vec<Total> = ids.iter().map(|&id| self.start(id, widen)).collect();
         let results = totals.iter().map(|total| total.position.unwrap_or(total.value)).collect();
+        let in_one_loop = |this: &mut Self, ids: &[Id]| {
+            let index = this.graph.new_index(count);
+            let terms = this.terms(ids, &[index]);
+            this.compute(&terms)?;
+            this.each(index, |this| this.add_terms(&totals, &terms, &[index]))
+        };
+        let has_room = self.launch.kernel.locals.iter().all(|local| !local.shared);
+        if let (Manner::Windows, Some(lane), false, true) = (&self.mapping.manner, lane, in_blocks, has_room)
+            && let Some(read) = lookup(self.graph, ids)
+            && (self.passed)(self.graph[read].operands[0]).is_some()
+        {
+            return self.each_window(ids, read, lane.index, in_one_loop).map(|()| results);
+        }
+        let lane = lane.filter(|_| self.mapping.manner == Manner::Tiles);
         if !in_blocks && lane.is_none() {
-            let index = self.graph.new_index(count);
-            let terms = self.terms(ids, &[index]);
-            self.compute(&terms)?;
-            self.each(index, |this| this.add_terms(&totals, &terms, &[index]))?;
-            return Ok(results);
+            return in_one_loop(self, ids).map(|()| results);
         }
         let size = self.graph.int(if lane.is_some() { self.mapping.lanes.into() } else { BLOCK });
         let blocks = self.graph.divide_up(count, size);

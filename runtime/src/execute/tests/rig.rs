@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::algebra::Job;
 use crate::cpu::bytecode::{self, Bytecode, Instruction, Op, Register, Storage};
 use crate::cpu::{self, InstructionSet, Program};
-use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product};
+use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product, Sort};
 use crate::execute::{Leaf, Run, RunError, Sink, SinkError, Statistics, Workspace};
 use crate::layout::Layout;
 use crate::plan::{Code, Plan, Routine, Size, Slot, Step, Tensor};
@@ -185,6 +185,10 @@ impl Accelerator for Simulator {
         // SAFETY: the tests' products fit their blocks.
         unsafe { cpu::multiply(product, left, right, out) };
         Ok(())
+    }
+
+    fn sort(&mut self, _: &Sort, _: Address, _: Address) -> Result<(), DeviceError> {
+        Err(DeviceError::Failed("the simulator does not sort".to_owned()))
     }
 
     fn algebra(&mut self, _: &Job, _: Option<Address>, _: Address) -> Result<(), DeviceError> {

@@ -1,0 +1,88 @@
+//! Sorts rows on the GPU: short ones by a network in shared memory, and long ones by radix.
+
+use crate::device::{Accelerator, Address, DeviceError, KernelSource, Sort};
+use crate::scalar::{Constant, Scalar};
+
+/// The longest row that one block sorts whole.
+const SHORT_ROW: u64 = 2048;
+/// As in `kernels.cu`.
+const DIGITS: u64 = 256;
+const TILE: u64 = 16 * DIGITS;
+/// Up to this many tiles, one thread adds up a digit's counts.
+const FEW_TILES: u64 = 32;
+const RADIX_KERNELS: [&str; 3] = ["count_digits", "sum_counts", "move_keys"];
+
+pub fn run(gpu: &mut dyn Accelerator, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError> {
+    let (rows, length) = (sort.rows as u64, u64::from(sort.length));
+    if length <= SHORT_ROW {
+        let width = length.next_power_of_two();
+        let slots = width.max(512);
+        let kernel = gpu.load(&[&source(sort.element, "sort_short", slots as u32 / 2)])?[0];
+        return gpu.launch(kernel, rows.div_ceil(slots / width), &[keys, positions], &[rows, length, width]);
+    }
+    let (count, runs) = (sort.rows * sort.length as usize, sort.rows * DIGITS as usize);
+    let (key_bytes, tiles) = (sort.element.bytes().max(4), length.div_ceil(TILE) as usize);
+    let sizes = [count * key_bytes, count * key_bytes, count * 4, count * 4, runs * tiles * 4, runs * 4];
+    let mut blocks = Vec::new();
+    let allocated = sizes.into_iter().try_for_each(|bytes| gpu.allocate(bytes).map(|block| blocks.push(block)));
+    let result = allocated.and_then(|()| by_radix(gpu, sort, keys, positions, &blocks));
+    blocks.into_iter().for_each(|block| gpu.release(block));
+    result
+}
+
+/// `spare` has two blocks for keys, two for positions, and one each for the counts and their totals.
+fn by_radix(
+    gpu: &mut dyn Accelerator,
+    sort: &Sort,
+    keys: Address,
+    out: Address,
+    spare: &[Address],
+) -> Result<(), DeviceError> {
+    let (rows, length, passes) = (sort.rows as u64, u64::from(sort.length), sort.element.bytes());
+    let sources = RADIX_KERNELS.map(|name| source(sort.element, name, DIGITS as u32));
+    let (kernels, tiles, counts, totals) = (gpu.load(&sources.each_ref())?, length.div_ceil(TILE), spare[4], spare[5]);
+    let (mut keys, mut positions) = (keys, out);
+    for pass in 0..passes {
+        let (keys_out, positions_out) = (spare[pass % 2], if pass + 1 == passes { out } else { spare[2 + pass % 2] });
+        let (scalars, are_few) = ([length, tiles, pass as u64], tiles <= FEW_TILES);
+        gpu.launch(kernels[0], rows * tiles, &[keys, counts], &scalars)?;
+        gpu.launch(
+            kernels[1],
+            if are_few { rows } else { rows * DIGITS },
+            &[counts, totals],
+            &[tiles, are_few.into()],
+        )?;
+        gpu.launch(kernels[2], rows * tiles, &[keys, positions, counts, totals, keys_out, positions_out], &scalars)?;
+        (keys, positions) = (keys_out, positions_out);
+    }
+    Ok(())
+}
+
+fn source(element: Scalar, name: &str, threads_per_block: u32) -> KernelSource {
+    let infinite = if element.is_float() { Constant::from_float(element, f64::INFINITY).bits } else { 0 };
+    let text = format!(
+        "#define {}\n#define THREADS {threads_per_block}\n#define BYTES {}\n#define IS_SIGNED {}\n#define INFINITE {infinite:#x}ull\n{}",
+        name.to_uppercase(),
+        element.bytes(),
+        element.is_signed(),
+        include_str!("kernels.cu"),
+    );
+    KernelSource { name: name.to_owned(), text, threads_per_block, groups_per_block: 1, ..KernelSource::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cuda::Nvrtc;
+
+    #[test]
+    fn the_kernels_compile() {
+        let Ok(nvrtc) = Nvrtc::load() else { return eprintln!("skipped: NVRTC is not installed") };
+        for element in [Scalar::Bool, Scalar::Bf16, Scalar::I32, Scalar::F64] {
+            for name in RADIX_KERNELS.into_iter().chain(["sort_short"]) {
+                let ptx = nvrtc.ptx(&source(element, name, DIGITS as u32), 75).unwrap();
+                assert!(ptx.contains(&format!(".entry {name}(")));
+            }
+        }
+    }
+}
