@@ -3,6 +3,8 @@
 //! What is written in Shimmer is described by its own `///` comment, and a built-in's parameters are the checker's.
 
 mod builtins;
+#[cfg(test)]
+mod page;
 mod symbols;
 
 use std::sync::LazyLock;

@@ -88,6 +88,10 @@ impl Checker<'_> {
         }
         match (&ty.kind, value) {
             _ if value.rank(&self.graph) != axes + declared_rank(ty) => self.mismatch(subject, None),
+            (TypeKind::Named(name), _) if &**name == "number" && self.frame.is_standard => match value.as_tensor() {
+                Some(tensor) if self.graph[tensor.re].ty != Scalar::Text => Ok(value.clone()),
+                _ => self.mismatch(subject, None),
+            },
             (TypeKind::Named(name), _) => {
                 let kind = self.named_kind(name, ty.span)?;
                 match value.as_tensor().and_then(|tensor| self.adopt(tensor, kind)) {

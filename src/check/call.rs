@@ -200,7 +200,14 @@ impl Checker<'_> {
             let items: Vec<Option<Operand>> = items.collect();
             this.call_closure(closure, is_itself, &items)
         })?;
-        if matches!(result, Value::Nothing) { Ok(result) } else { self.gather(&indices, &result) }
+        match &result {
+            Value::Nothing => Ok(result),
+            // The factors of a stack of matrices are a tuple of stacks, as in NumPy.
+            Value::Group(tuple) if tuple.names.is_none() && self.modules.is_standard(closure.function.span.file) => {
+                Ok(tuple.with_parts(self.all(tuple.parts.iter(), |this, part| this.gather(&indices, part))?))
+            }
+            _ => self.gather(&indices, &result),
+        }
     }
 
     /// [`Self::each`] over every axis of a shape.

@@ -129,6 +129,10 @@ impl Checker<'_> {
         }
         let test = test.and_then(|test| self.at(condition.span, |this| this.truth(test.tensors()[0], "a condition")));
         let holds = test.unwrap_or_else(|_| self.unknown_condition());
+        // This is how the standard library chooses by type and by size: the other side has no say in the result's type.
+        if let Some(holds) = self.graph.as_bool(holds).filter(|_| self.frame.is_standard) {
+            return self.expr(if holds { then } else { otherwise });
+        }
         let fails = self.graph.not(holds);
         let [then, otherwise] = [(holds, then), (fails, otherwise)].map(|(condition, side)| {
             self.excusing(self.is_ruled_out(condition), |this| this.assuming(condition, |this| this.expr(side)))

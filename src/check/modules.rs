@@ -1,5 +1,6 @@
 //! Names from outside the program's own file: `USE`, the prelude and the constants.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -25,8 +26,17 @@ const PRELUDE: &str = concat!(
     include_str!("../../std/complex.shm")
 );
 
-/// The modules of `std/`, by name.
-const STANDARD: &[(&str, &str)] = &[];
+/// The modules of `std/`, by name. They are parted like the prelude, and the standard library sees all their functions.
+const STANDARD: &[(&str, &str)] = &[
+    ("linalg", include_str!("../../std/linalg.shm")),
+    ("stats", include_str!("../../std/stats.shm")),
+    ("optimize", include_str!("../../std/optimize.shm")),
+    ("ode", include_str!("../../std/ode.shm")),
+    ("signal", include_str!("../../std/signal.shm")),
+    ("nn", include_str!("../../std/nn.shm")),
+    ("info", include_str!("../../std/info.shm")),
+    ("quantum", include_str!("../../std/quantum.shm")),
+];
 
 #[derive(Default)]
 pub struct Modules {
@@ -35,6 +45,8 @@ pub struct Modules {
     /// The definitions of each module by its file's name, or `None` while it is being checked.
     checked: FxHashMap<String, Option<Scope>>,
     prelude: FxHashMap<Name, Checked<Value>>,
+    /// The text of each definition that the standard library sees, and whether every program does.
+    definitions: OnceCell<FxHashMap<&'static str, (&'static str, bool)>>,
     /// Whether a module could not be read, so that a name may be unknown through no fault of its own.
     pub is_incomplete: bool,
 }
@@ -48,6 +60,21 @@ impl Modules {
     pub fn forget_files(&mut self) {
         self.checked.clear();
         self.is_incomplete = false;
+    }
+
+    fn definition(&self, name: &str) -> Option<(&'static str, bool)> {
+        let all = || {
+            let mut all = FxHashMap::default();
+            for (module, text) in standard_library() {
+                for (name, definition) in
+                    definitions(text).filter(|(name, text)| module.is_none() || is_function(name, text))
+                {
+                    all.entry(name).or_insert((definition, module.is_none() && !name.starts_with('_')));
+                }
+            }
+            all
+        };
+        self.definitions.get_or_init(all).get(name).copied()
     }
 }
 
@@ -66,23 +93,36 @@ pub fn prelude_names() -> impl Iterator<Item = &'static str> {
     PRELUDE.lines().filter_map(defined_by).filter(|name| !name.starts_with('_'))
 }
 
-fn prelude_definition(name: &str) -> Option<&'static str> {
-    PRELUDE.split("\n\n").find(|definition| definition.lines().any(|line| defined_by(line) == Some(name)))
+/// Each name that a part of the standard library defines, with the paragraph that does.
+fn definitions(text: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    text.split("\n\n").filter_map(|paragraph| Some((paragraph.lines().find_map(defined_by)?, paragraph)))
 }
 
+fn is_function(name: &str, definition: &str) -> bool {
+    definition.lines().any(|line| line.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')))
+}
+
+/// What a module offers. Its own functions are parsed only when a call needs them.
+fn offered(text: &'static str) -> String {
+    let public = definitions(text).filter(|(name, _)| !name.starts_with('_'));
+    public.map(|(_, definition)| definition).collect::<Vec<_>>().join("\n")
+}
+
+/// A name of one letter is more likely a variable that was forgotten than a quantum gate.
 pub fn module_that_defines(name: &str) -> Option<&'static str> {
-    let defines = |text: &str| text.lines().any(|line| defined_by(line) == Some(name));
+    let defines = |text| name.len() > 1 && !name.starts_with('_') && definitions(text).any(|(own, _)| own == name);
     STANDARD.iter().find(|(_, text)| defines(text)).map(|(module, _)| *module)
 }
 
 impl Checker<'_> {
-    /// A name that starts with `_` is for the standard library alone.
+    /// A name that starts with `_`, or that of a module which is not in use, is for the standard library alone.
     fn may_see(&self, name: &str) -> bool {
-        self.frame.is_standard || !name.starts_with('_')
+        self.frame.is_standard
+            || (!name.starts_with('_') && self.modules.definition(name).is_none_or(|(_, is_public)| is_public))
     }
 
     pub fn is_predefined(&self, name: &str) -> bool {
-        self.may_see(name) && (builtins::names().any(|own| own == name) || prelude_definition(name).is_some())
+        self.may_see(name) && (builtins::names().any(|own| own == name) || self.modules.definition(name).is_some())
     }
 
     /// The value of a name that is always in scope.
@@ -98,7 +138,7 @@ impl Checker<'_> {
         if let Some(value) = self.modules.prelude.get(name) {
             return Some(value.clone());
         }
-        let scope = self.check_module("std/prelude.shm", prelude_definition(name)?.to_owned(), true);
+        let scope = self.check_module("std/prelude.shm", self.modules.definition(name)?.0.to_owned(), true);
         let value = scope.variables.get(name).and_then(|variable| variable.held.value().cloned()).ok_or(Failed);
         self.modules.prelude.insert(name.into(), value.clone());
         Some(value)
@@ -135,9 +175,7 @@ impl Checker<'_> {
 
     pub fn use_module(&mut self, module: &Module) -> Checked<()> {
         let (name, span, scope) = self.find_module(module).inspect_err(|_| self.modules.is_incomplete = true)?;
-        let is_standard = matches!(module, Module::Standard(_));
-        let mut definitions = scope.in_order();
-        definitions.retain(|(name, _)| !(is_standard && name.starts_with('_')));
+        let definitions = scope.in_order();
         let fields =
             definitions.iter().filter_map(|(name, variable)| Some(((*name).clone(), variable.held.value()?.clone())));
         let has_failed = definitions.iter().any(|(_, variable)| matches!(variable.held, Held::Failed));
@@ -167,7 +205,7 @@ impl Checker<'_> {
                         });
                     return self.refuse_at(ident.span, format!("there is no standard module `{}`", ident.name), help);
                 };
-                (ident.name.clone(), ident.span, format!("std/{name}.shm"), (*text).to_owned())
+                (ident.name.clone(), ident.span, format!("std/{name}.shm"), offered(text))
             }
             Module::File { path, span } => {
                 let found = self.files.module(&self.sources.file(span.file).name, path);

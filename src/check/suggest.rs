@@ -103,7 +103,7 @@ impl Checker<'_> {
             return Some(format!("did you mean `{record}.{name}`?"));
         }
         if let Some(module) = modules::module_that_defines(name) {
-            return Some(format!("`USE {module}` brings it in"));
+            return Some(format!("it is in a standard module: write `USE {module}` at the top of the file"));
         }
         let own = variables().map(|(name, _)| &**name);
         if let Some((_, ours)) = FOREIGN.iter().find(|(names, _)| names.contains(&name)) {
@@ -127,7 +127,7 @@ impl Checker<'_> {
         });
         for (name, span) in read {
             let is_predefined = || builtins::names().chain(modules::prelude_names()).any(|known| known == &**name);
-            if bound.contains(&name) || self.find(name).is_some() || is_predefined() {
+            if bound.contains(&name) || self.find(name).is_some() || &**name == "newaxis" || is_predefined() {
                 continue;
             }
             match closest(name, bound.iter().map(|name| &***name)) {

@@ -18,6 +18,13 @@ impl Activity {
         self.known.insert(param, true);
     }
 
+    /// The value under a name through which this derivative does not pass, though later ones do.
+    pub fn hold(&mut self, graph: &mut Graph, value: Id) -> Id {
+        let held = graph.binding(value);
+        self.known.insert(held, false);
+        held
+    }
+
     /// A loop with new parameters, and the positions of the states that change with the variables.
     pub fn open_loop(&mut self, graph: &mut Graph, id: Id) -> (Loop, Vec<usize>) {
         let mut active: Vec<usize> = Vec::new();
@@ -69,6 +76,7 @@ fn carriers(graph: &Graph, id: Id) -> &[Id] {
         Op::Binary(_) if node.ty.is_float() => operands,
         Op::Library(Library::Algebra(Algebra::Substitute { .. })) => &operands[..2],
         Op::Library(Library::Algebra(_) | Library::Factors { .. } | Library::Determinant { .. }) => &operands[..1],
+        Op::Implicit { unknowns, changes, .. } => &operands[(2 * unknowns + changes).into()..][..changes.into()],
         Op::Select => &operands[1..3],
         Op::Pick => &operands[1..],
         Op::Build | Op::Scan(_) | Op::Reduce(Reducer::Fold(_)) => &operands[operands.len() - 1..],

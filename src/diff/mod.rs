@@ -6,6 +6,7 @@
 
 mod activity;
 mod forward;
+mod implicit;
 mod leibniz;
 mod linear;
 mod reverse;
@@ -43,7 +44,7 @@ fn has_unbounded_loop(graph: &Graph, y: Id, xs: &[Id]) -> bool {
 
 fn by_forward(graph: &mut Graph, y: Id, x: Id) -> Option<Id> {
     let (columns, seed) = unit_change(graph, x);
-    let tangent = forward::tangent(graph, y, x, seed)?;
+    let tangent = forward::tangent(graph, y, &[(x, seed)])?;
     let shape = graph.shape(y);
     let rows = graph.new_indices(&shape);
     let element = graph.index(tangent.value, &rows);

@@ -90,7 +90,7 @@ impl Graph {
             Op::Binding(_) | Op::StopGradient | Op::Grow | Op::Library(Library::Algebra(_)) => self[operands[0]].rank,
             Op::Select => self[operands[1]].rank,
             Op::Scatter { binders, .. } => self[operands[binders as usize]].rank,
-            _ => 0,
+            _ => op.solution(operands).map_or(0, |value| self[value].rank),
         }
     }
 
@@ -183,6 +183,7 @@ impl Graph {
                 _ if node.rank == 0 => return Vec::new(),
                 Op::Build | Op::Scan(_) => return self.extents(node.binders()),
                 Op::Binding(_) | Op::StopGradient => node.operands[0],
+                _ if let Some(value) = node.op.solution(&node.operands) => value,
                 Op::Scatter { binders, .. } => node.operands[binders as usize],
                 Op::Grow => {
                     let (array, length) = (node.operands[0], node.operands[1]);

@@ -12,6 +12,7 @@ mod cost;
 mod digits;
 mod fold;
 mod graph;
+mod implicit;
 mod implies;
 mod integral;
 mod interval;
@@ -29,6 +30,7 @@ mod verify;
 
 pub use cost::Costs;
 pub use graph::Graph;
+pub use implicit::Implicit;
 pub use integral::Integral;
 pub use interval::{Interval, MAX_SIZE};
 pub use linear::Factors;

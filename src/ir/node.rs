@@ -115,6 +115,13 @@ pub enum Op {
     },
     /// See [`Integral`](super::Integral). None is left in a checked program.
     Integral,
+    /// One value of an [`Implicit`](super::Implicit). Like a binding, it gives way to that once derivatives are taken.
+    Implicit {
+        unknowns: u8,
+        changes: u8,
+        which: u8,
+        is_symmetric: bool,
+    },
     /// `[source, shape…]`: one result of an `Integral`, `Loop`, `Recursive`, `Recurse` or `Load`.
     Get(u32),
     /// `[value, ok, reported…]`: the scalar `value`. The run fails with that fault unless `ok` holds.
@@ -193,6 +200,7 @@ impl Op {
         match self {
             Op::Build | Op::Scan(_) => operands - 1,
             Op::Reduce(_) | Op::Integral => 1,
+            Op::Implicit { unknowns, changes, .. } => (unknowns + changes).into(),
             Op::Scatter { binders, .. } => binders as usize,
             Op::Loop { states } => 1 + states as usize,
             Op::Recursive { params, .. } => params as usize,

@@ -93,6 +93,7 @@ fn mnemonic(op: Op) -> String {
         Op::Scatter { combine: Some(monoid), .. } => format!("scatter({monoid:?})"),
         Op::Scatter { .. } => "scatter".to_owned(),
         Op::Loop { .. } => "loop".to_owned(),
+        Op::Implicit { which, .. } => format!("implicit({which})"),
         Op::Binding(_) => "binding".to_owned(),
         Op::Recursive { function, .. } => format!("recursive({function})"),
         Op::Load { load, .. } => format!("load({load})"),

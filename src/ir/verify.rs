@@ -32,6 +32,7 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
         (Op::Constant(_) | Op::Size(_) | Op::Given(_), operands) => operands.is_empty(),
         (Op::Table(_) | Op::Input(_) | Op::Param(..), sizes) => all(sizes, Scalar::I64),
         (Op::Binding(_) | Op::StopGradient, &[value]) => graph[value].ty == node.ty,
+        (Op::Implicit { .. }, _) => states(node.binders()) && is_real(node.ty),
         (Op::Unary(op), &[a]) => is(a, node.ty) && takes_one(op, node.ty),
         (Op::Binary(op), &[a, b]) => all(&[a, b], graph[a].ty) && takes_two(op, graph[a].ty),
         (Op::Cast, &[a]) => graph[a].rank == 0 && graph[a].ty != Scalar::Text && node.ty != Scalar::Text,

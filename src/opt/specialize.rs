@@ -32,6 +32,7 @@ impl Rule for Specialize<'_> {
     fn before(&mut self, graph: &mut Graph, id: Id) -> Option<Id> {
         match graph[id].op {
             Op::Binding(_) | Op::StopGradient => Some(graph[id].operands[0]),
+            op @ Op::Implicit { .. } => op.solution(&graph[id].operands),
             Op::Size(size) => Some(graph.int(self.0.sizes[size as usize] as i64)),
             Op::Given(input) => Some(graph.bool(self.0.given[input as usize])),
             Op::Input(leaf) => {

@@ -13,6 +13,8 @@ pub struct Expectations {
     pub failures: Vec<Remark>,
     /// Bounds on the figures of `bench --json`.
     pub limits: Vec<(String, f64)>,
+    /// It has so many kernels that only its optimized form is tried, and they are compiled only to be run.
+    pub is_heavy: bool,
 }
 
 /// A line of the program, and words that what is said of it must have.
@@ -23,7 +25,11 @@ pub struct Remark {
 
 impl Expectations {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut expected = Expectations { tolerance: 1e-9, ..Default::default() };
+        let mut expected = Expectations {
+            tolerance: 1e-9,
+            is_heavy: text.lines().any(|line| line == "// heavy"),
+            ..Default::default()
+        };
         let mut count = 0;
         for line in text.lines() {
             let understood = match line.strip_prefix("// ").and_then(|comment| comment.split_once(' ')) {

@@ -53,7 +53,9 @@ fn main() -> ExitCode {
         let case = Arc::new(Case { binary: binary.clone(), cache: cache.path().to_owned(), path, expected });
         let trial = |variant: &str, test: Test| {
             let case = case.clone();
-            Trial::test(format!("{name}::{variant}"), move || test(&case))
+            let is_left_out = case.expected.is_heavy && (variant.ends_with("-O0") || variant.starts_with("nvrtc"));
+            let is_left_out = is_left_out || (variant.starts_with("nvrtc") && missing_compiler.is_some());
+            Trial::test(format!("{name}::{variant}"), move || test(&case)).with_ignored_flag(is_left_out)
         };
         if !case.expected.diagnostics.is_empty() {
             trials.push(trial("check", Box::new(Case::check)));
@@ -65,7 +67,6 @@ fn main() -> ExitCode {
                 trial(&format!("cuda{level}"), Box::new(move |case| case.run("cuda", level)))
             } else {
                 trial(&format!("nvrtc{level}"), Box::new(move |case| nvrtc::compile(&case.cuda_source(level)?)))
-                    .with_ignored_flag(missing_compiler.is_some())
             });
         }
     }

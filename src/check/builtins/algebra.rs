@@ -11,6 +11,7 @@ pub const TABLE: &[Builtin] = &[
     Builtin::new("solve", &["A", "b"], |checker, call| checker.solve(&call[0], &call[1])),
     Builtin::new("inv", &["A"], |checker, call| checker.inverse(&call[0])),
     Builtin::new("det", &["A"], |checker, call| checker.determinant(&call[0])),
+    Builtin::new("_pivots", &["A"], |checker, call| checker.pivots(&call[0])),
     Builtin::new("fft", &["x", "axis?"], |checker, call| checker.fourier(&call[0], call.get(1), false)),
     Builtin::new("ifft", &["x", "axis?"], |checker, call| checker.fourier(&call[0], call.get(1), true)),
 ];
@@ -76,6 +77,18 @@ impl Checker<'_> {
         Ok(self.array_of(element, &item, kind))
     }
 
+    /// The pivots of the LU factors, negated where rows were swapped, so that their product is the determinant.
+    fn pivots(&mut self, operand: &Operand) -> Checked<Value> {
+        let (factors, item, kind) = self.factors_of(operand, "logdet")?;
+        let (graph, step) = (&mut self.graph, factors.size);
+        let step = graph.new_index(step);
+        let (pivot, swap) = (factors.entry(graph, &item, step, step), factors.swap(graph, &item, step));
+        let (own, negated) = (graph.cast(step, kind.scalar), pivot.negated(graph));
+        let stays = graph.equal(swap, own);
+        let element = Number::select(graph, stays, pivot, negated);
+        Ok(self.array_of(element, &[item, vec![step]].concat(), kind))
+    }
+
     fn fourier(&mut self, operand: &Operand, axis: Option<&Operand>, inverse: bool) -> Checked<Value> {
         let name = if inverse { "ifft" } else { "fft" };
         let (signal, shape) = (self.numbers(operand, name)?, self.array_shape(operand, name)?);
@@ -103,8 +116,8 @@ impl Checker<'_> {
         let start = format!("`{user}` needs a square matrix, but `{text}` has ");
         let parts = [&start[..], " rows and ", " columns"];
         let help = match user {
-            "solve" => Some("a least-squares fit is `solve(Aᵀ ⊗ A, Aᵀ ⊗ b)`"),
-            "inv" => Some("the pseudo-inverse of a tall matrix is `solve(Aᵀ ⊗ A, Aᵀ)`"),
+            "solve" => Some("a least-squares fit is `lstsq(A, b)`, after `USE linalg`"),
+            "inv" => Some("the pseudo-inverse is `pinv(A)`, after `USE linalg`"),
             _ => None,
         };
         let size = self.agree(rows, columns, Complaint { parts: &parts, help })?;
@@ -132,7 +145,8 @@ impl Checker<'_> {
         let message =
             if item.is_empty() { format!("`{text}` is singular") } else { format!("a matrix in `{text}` is singular") };
         let (ok, parts) = (self.graph.not(is_singular), [&message[..]]);
-        let complaint = Complaint::new(&parts).help("its rows are not independent");
+        let complaint = Complaint::new(&parts)
+            .help("its rows are not independent; `lstsq` and `pinv`, after `USE linalg`, allow that");
         // As a factor the check is in every derivative too, even where the solution itself is not needed.
         let one = self.graph.number(self.graph[element.re].ty, 1.0);
         let one = self.checked(one, ok, &[], complaint);

@@ -7,6 +7,7 @@ mod algebra;
 mod joining;
 mod making;
 mod moving;
+mod numerics;
 mod ordering;
 mod philox;
 mod random;
@@ -36,6 +37,7 @@ const FAMILIES: &[&[Builtin]] = &[
     ordering::TABLE,
     sets::TABLE,
     random::TABLE,
+    numerics::TABLE,
     OTHERS,
 ];
 

@@ -5,15 +5,17 @@ mod recursion;
 use rustc_hash::FxHashMap;
 
 use super::activity::Activity;
+use super::implicit::Solution;
 use super::linear::Linear;
 use super::slopes::{Change, linear_operands, operand_steps, reduction_terms, slope_type};
 use super::{leibniz, sequential};
 use crate::ir::{Graph, Id, IdMap, Integral, Monoid, Op, Reducer, Scatter};
 
-pub fn tangent(graph: &mut Graph, y: Id, x: Id, seed: Change) -> Option<Change> {
-    let tangents = IdMap::from_iter([(x, Some(seed))]);
+/// The change in `y`, given that in each of some bindings, none of which is made from another.
+pub fn tangent(graph: &mut Graph, y: Id, seeds: &[(Id, Change)]) -> Option<Change> {
+    let (xs, tangents): (Vec<Id>, _) = seeds.iter().map(|&(x, seed)| (x, (x, Some(seed)))).unzip();
     let (loops, calls, functions) = Default::default();
-    Forward { graph, activity: Activity::new(&[x]), tangents, loops, calls, functions }.tangent(y)
+    Forward { graph, activity: Activity::new(&xs), tangents, loops, calls, functions }.tangent(y)
 }
 
 struct Forward<'a> {
@@ -62,6 +64,10 @@ impl Forward<'_> {
         if let Some(linear) = Linear::of(self.graph, id) {
             let [matrix, vectors] = linear.arguments(self.graph).map(|id| id.and_then(|id| self.tangent(id)));
             return linear.forward(self.graph, [matrix, vectors]);
+        }
+        if let Some(solution) = Solution::of(self.graph, &mut self.activity, id) {
+            let changes: Vec<_> = solution.residuals.iter().map(|&residual| self.tangent(residual)).collect();
+            return solution.forward(self.graph, &changes);
         }
         let node = self.graph[id].clone();
         let operands = &node.operands;

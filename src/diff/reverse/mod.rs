@@ -10,6 +10,7 @@ mod tape;
 use std::collections::BTreeMap;
 
 use super::activity::Activity;
+use super::implicit::Solution;
 use super::linear::Linear;
 use super::slopes::{Change, Step, linear_operands, operand_steps, reduction_terms, slope_type};
 use super::{NoRule, sequential};
@@ -183,6 +184,12 @@ impl Reverse<'_> {
                 if let Some((argument, change)) = argument.zip(change) {
                     self.send_whole(pending, argument, change);
                 }
+            }
+            return Ok(());
+        }
+        if let Some(solution) = Solution::of(self.graph, &mut self.activity, id) {
+            for (&residual, change) in solution.residuals.iter().zip(solution.backward(self.graph, change)?) {
+                change.into_iter().for_each(|change| self.send_whole(pending, residual, change));
             }
             return Ok(());
         }
