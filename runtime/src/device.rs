@@ -1,6 +1,7 @@
 //! What the executor asks of a device.
 
 use crate::algebra::Job;
+use crate::attention::{Arrays, Attention, Extents};
 use crate::scalar::Scalar;
 
 /// How many values a failing kernel can record.
@@ -29,27 +30,51 @@ pub enum DeviceError {
 
 /// Where the elements of a stack of matrices lie, counted in elements. No stride is negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Strides {
-    pub offset: usize,
+pub struct Strides<N = usize> {
+    pub offset: N,
     /// 0 if every product of the batch uses one matrix.
-    pub batch: usize,
-    pub row: usize,
-    pub column: usize,
+    pub batch: N,
+    pub row: N,
+    pub column: N,
 }
 
-/// `out[b, i, j] = ∑ k: left[b, i, k] × right[b, k, j]`, with `out` dense. No size is 0.
+/// `out[b, i, j] = ∑ k: left[b, i, k] × right[b, k, j]`, with `out` dense. A device is given no size of 0.
 ///
 /// In each operand one of `row` and `column` is 1, and the other is at least the size of the axis with stride 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Product {
-    /// `F32` or `F64`.
+pub struct Product<N = usize> {
+    /// Any float. Sums of `F16` and `Bf16` are taken in `F32`.
     pub element: Scalar,
-    pub batch: usize,
-    pub rows: usize,
-    pub columns: usize,
-    pub depth: usize,
-    pub left: Strides,
-    pub right: Strides,
+    /// The same, or else `F32` for those two.
+    pub result: Scalar,
+    pub batch: N,
+    pub rows: N,
+    pub columns: N,
+    pub depth: N,
+    pub left: Strides<N>,
+    pub right: Strides<N>,
+}
+
+impl<N: Copy> Product<N> {
+    pub const FIGURES: usize = 12;
+
+    /// The four sizes, and then the strides.
+    pub fn figures(&self) -> Vec<N> {
+        let strides =
+            [self.left, self.right].map(|Strides { offset, batch, row, column }| [offset, batch, row, column]);
+        [[self.batch, self.rows, self.columns, self.depth], strides[0], strides[1]].concat()
+    }
+
+    pub fn from_figures(element: Scalar, result: Scalar, figures: &[N]) -> Self {
+        let [[batch, rows, columns, depth], left, right] =
+            [0, 4, 8].map(|start| [0, 1, 2, 3].map(|k| figures[start + k]));
+        let [left, right] = [left, right].map(|[offset, batch, row, column]| Strides { offset, batch, row, column });
+        Product { element, result, batch, rows, columns, depth, left, right }
+    }
+
+    pub fn map<M: Copy>(&self, each: impl FnMut(N) -> M) -> Product<M> {
+        Product::from_figures(self.element, self.result, &self.figures().into_iter().map(each).collect::<Vec<_>>())
+    }
 }
 
 /// The `int` positions that sort each row of some keys: stably, with NaN last and -0 as 0. No size is 0, and no key text.
@@ -82,6 +107,20 @@ pub struct KernelSource {
     pub shared_may_shrink: bool,
 }
 
+impl KernelSource {
+    /// A kernel whose blocks do not wait for each other.
+    pub fn new(name: &str, text: String, threads_per_block: u32, groups_per_block: u32) -> Self {
+        KernelSource {
+            name: name.to_owned(),
+            text,
+            threads_per_block,
+            groups_per_block,
+            team_blocks: None,
+            shared_may_shrink: false,
+        }
+    }
+}
+
 /// A device with memory of its own, and one queue that does its work in order. One run uses it at a time.
 pub trait Accelerator: Send {
     /// The name that `--device` takes, and the hardware's own: `cuda:0 (NVIDIA H100)`.
@@ -112,7 +151,20 @@ pub trait Accelerator: Send {
         scalars: &[u64],
     ) -> Result<(), DeviceError>;
 
+    /// Any kernels that [`Accelerator::multiply`] will need, so that they can be compiled along with the others.
+    fn product_kernels(&self, _product: &Product) -> Vec<KernelSource> {
+        Vec::new()
+    }
+
     fn multiply(&mut self, product: &Product, left: Address, right: Address, out: Address) -> Result<(), DeviceError>;
+
+    /// Any kernels that [`Accelerator::attend`] will need.
+    fn attention_kernels(&self, _attention: &Attention) -> Vec<KernelSource> {
+        Vec::new()
+    }
+
+    /// The batch and the queries are not empty, and the band is [tightened](Extents::tightened).
+    fn attend(&mut self, attention: &Attention, extents: &Extents, arrays: Arrays<Address>) -> Result<(), DeviceError>;
 
     fn sort(&mut self, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError>;
 

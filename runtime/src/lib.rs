@@ -3,6 +3,7 @@
 //! This crate is the inside of `shimmer-lang`. Only what that crate re-exports is kept stable.
 
 pub mod algebra;
+pub mod attention;
 pub mod bytes;
 pub mod cpu;
 #[cfg(feature = "cuda")]

@@ -1,8 +1,10 @@
 //! A scheduled program: the steps that the host takes, in order.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::algebra::Algebra;
+use crate::attention::Attention;
 use crate::bytes::Bytes;
 use crate::cpu;
 use crate::device::{KernelSource, Product};
@@ -21,6 +23,19 @@ pub struct Slot(pub u32);
 pub enum Size {
     Fixed(u64),
     Late(Slot),
+}
+
+/// Like a [`Size`], but of either sign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Figure {
+    Fixed(i64),
+    Late(Slot),
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Figure::Fixed(value) = self { value.fmt(f) } else { f.write_str("?") }
+    }
 }
 
 /// A slot, with what it takes to make sense of its buffer.
@@ -67,12 +82,20 @@ pub enum Step {
         buffers: Vec<Slot>,
         scalars: Vec<Slot>,
     },
-    /// A matrix product into a buffer just allocated. It runs on the accelerator if there is one.
+    /// A matrix product into a buffer just allocated, unless a size is 0. It runs on the accelerator if there is one.
     Multiply {
-        product: Product,
+        product: Product<Figure>,
         left: Slot,
         right: Slot,
         out: Slot,
+        origin: Origin,
+    },
+    /// Attention into a buffer just allocated, the last of its [arrays](crate::attention::Arrays). The figures are its
+    /// [extents](crate::attention::Extents). It runs on the accelerator if there is one.
+    Attend {
+        attention: Attention,
+        arrays: [Slot; 7],
+        figures: Vec<Figure>,
         origin: Origin,
     },
     /// Writes to a buffer just allocated the `int` positions that sort each row of `keys`, along its last axis.

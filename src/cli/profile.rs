@@ -18,6 +18,7 @@ pub fn report(profile: &Profile, program: &Program, build: &Build, trace: Option
         (0..build.schedule.kernels.len()).map(|kernel| build.describe(kernel, &program.sources)).collect();
     let describe = |work| match work {
         Work::Kernel(kernel) => kernels[kernel].as_str(),
+        Work::Attention => "attention",
         Work::Product => "a matrix product",
         Work::Sort => "a sort",
         Work::Algebra(routine) => routine.describe(),

@@ -152,8 +152,14 @@ fn single_cost(graph: &Graph, id: Id) -> f64 {
         Op::Unary(Unary::Erf | Unary::Erfc) => 32.0,
         Op::Unary(_) | Op::Binary(Binary::Pow | Binary::Atan2 | Binary::Hypot) => 12.0,
         Op::Pick => node.operands.len() as f64,
-        Op::Library(Library::Product(p)) => {
-            [p.batch, p.rows, p.columns, p.depth].iter().map(|&n| n as f64).product::<f64>() / 4.0
+        Op::Library(Library::Product) => {
+            let product = graph.library_product(id);
+            graph.estimate_elements(&[product.batch, product.rows, product.columns, product.depth]) / 4.0
+        }
+        Op::Library(Library::Attention(attention)) => {
+            let extents = graph.attention_extents(id);
+            let scores = graph.estimate_elements(&[&extents.batch[..], &[extents.queries, extents.keys]].concat());
+            scores * (16.0 + (attention.depth + attention.width) as f64 / 4.0)
         }
         Op::Library(Library::Algebra(routine)) => {
             let shape = &node.operands[node.operands.len() - node.rank..];

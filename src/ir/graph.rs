@@ -5,7 +5,9 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use shimmer_runtime::attention::{ATTENTION_INPUTS, Extents};
 use shimmer_runtime::bytes::Bytes;
+use shimmer_runtime::device::Product;
 use shimmer_runtime::layout::{Action, Template};
 
 use super::node::{Operands, ParamName};
@@ -85,7 +87,8 @@ impl Graph {
         match op {
             Op::Table(_) | Op::Input(_) | Op::Param(ParamKind::State, _) => operands.len(),
             Op::Build | Op::Scan(_) | Op::Get(_) | Op::Library(Library::ArgSort) => operands.len() - 1,
-            Op::Library(Library::Product(_)) => operands.len() - 2,
+            Op::Library(Library::Product) => operands.len() - 2 - Product::<Id>::FIGURES,
+            Op::Library(Library::Attention(_)) => operands.len() - ATTENTION_INPUTS - Extents::<Id>::FIGURES,
             Op::Library(Library::Factors { .. } | Library::Determinant { .. }) => operands.len() - 1,
             Op::Binding(_) | Op::StopGradient | Op::Grow | Op::Library(Library::Algebra(_)) => self[operands[0]].rank,
             Op::Select => self[operands[1]].rank,

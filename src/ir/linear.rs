@@ -1,5 +1,8 @@
 //! Builds the nodes of linear algebra. [`Algebra`] says how their arrays are laid out.
 
+use shimmer_runtime::attention::{ATTENTION_INPUTS, Extents};
+use shimmer_runtime::device::Product;
+
 use super::{Algebra, Binary, Graph, Id, Library, Monoid, Number, Op};
 
 /// A node that factors square matrices. It stands for those matrices: derivatives look through it.
@@ -13,6 +16,17 @@ pub struct Factors {
 }
 
 impl Graph {
+    /// What a `Product` multiplies.
+    pub fn library_product(&self, id: Id) -> Product<Id> {
+        let operands = &self[id].operands;
+        Product::from_figures(self[operands[0]].ty, self[id].ty, &operands[2..])
+    }
+
+    /// The sizes and strides of an `Attention`.
+    pub fn attention_extents(&self, id: Id) -> Extents<Id> {
+        Extents::from_figures(&self[id].operands[ATTENTION_INPUTS..])
+    }
+
     /// Only `Substitute` has `factors`.
     pub fn algebra(&mut self, routine: Algebra, data: Id, factors: Option<Id>) -> Id {
         let operands: Vec<Id> = [data].into_iter().chain(factors).chain(self.shape(data)).collect();

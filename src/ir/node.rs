@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use shimmer_runtime::device::Product;
+use shimmer_runtime::attention::Attention;
 use smallvec::SmallVec;
 
 use super::{Algebra, Binary, Constant, Graph, Interval, Monoid, Scalar, Unary};
@@ -46,8 +46,10 @@ pub enum Reducer {
 /// Work on whole arrays that is not made of our own kernels. Leading axes are a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Library {
-    /// `[left, right, shape…]`
-    Product(Product),
+    /// `[left, right, figures…, shape…]`. See [`Graph::library_product`].
+    Product,
+    /// `[query, key, value, scale, mask, bias, figures…, shape…]`. See [`Graph::attention_extents`].
+    Attention(Attention),
     /// `[keys, shape…]`: the `int` positions that sort the last axis, stably, with NaN last. Text sorts by code point.
     ArgSort,
     /// `[data, factors, shape…]`: what the routine makes of `data`. Only `Substitute` has `factors`.

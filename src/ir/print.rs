@@ -98,7 +98,7 @@ fn mnemonic(op: Op) -> String {
         Op::Recursive { function, .. } => format!("recursive({function})"),
         Op::Load { load, .. } => format!("load({load})"),
         Op::Recurse { function } => format!("recurse({function})"),
-        Op::Library(Library::Product(p)) => format!("product({}×{}×{}×{})", p.batch, p.rows, p.depth, p.columns),
+        Op::Library(Library::Attention(attention)) => format!("attention({})", attention.describe()),
         Op::Library(library) => format!("{library:?}"),
         _ => format!("{op:?}"),
     };

@@ -80,8 +80,12 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
             let scalars = reported.iter().all(|&id| graph[id].rank == 0);
             is(value, node.ty) && is(ok, Scalar::Bool) && scalars && reported.len() <= FAILURE_VALUES
         }
-        (Op::Library(Library::Product(_)), &[left, right, ..]) => {
-            graph[left].ty == node.ty && graph[right].ty == node.ty
+        (Op::Library(Library::Product), &[left, right, ref figures @ ..]) => {
+            node.ty.is_float() && graph[left].ty == graph[right].ty && all(figures, Scalar::I64)
+        }
+        (Op::Library(Library::Attention(attention)), &[query, key, value, scale, _, _, ref figures @ ..]) => {
+            let has_elements = [query, key, value].iter().all(|&array| graph[array].ty == attention.element);
+            has_elements && is(scale, attention.real()) && node.ty == attention.result && all(figures, Scalar::I64)
         }
         (Op::Library(Library::ArgSort), &[keys, ..]) => graph[keys].rank == node.rank && node.rank > 0,
         (Op::Library(Library::Algebra(_) | Library::Factors { .. } | Library::Determinant { .. }), &[data, ..]) => {

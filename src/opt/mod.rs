@@ -1,24 +1,29 @@
 //! Optimization, from IR to IR.
 
 mod arithmetic;
+mod attention;
 mod butterflies;
+mod chains;
 mod counters;
 mod fours;
 mod fuse;
 mod linear;
 mod loops;
+mod narrow;
 mod nest;
 mod products;
 mod scatters;
+mod sites;
 mod specialize;
 mod stored;
+mod strided;
 mod unroll;
 
 pub use fuse::Refusal;
 pub use specialize::{Specialization, sizing_leaves};
 pub use stored::{Need, Stored};
 
-use crate::ir::{Graph, Id, Program, Rule, rewrite, verify};
+use crate::ir::{Graph, Id, IdMap, Program, Rule, rewrite, verify};
 use crate::source::Span;
 use fuse::Fusion;
 
@@ -55,10 +60,17 @@ fn run_passes(
         unit.apply("butterflies", &mut butterflies::Butterflies::default());
     }
     unit.apply("gather", &mut scatters::Gather { maps_updates: false });
+    // Attention is found while even a short contraction is still a sum.
+    if level > 0 && attention::is_possible(&unit.graph, &unit.roots) {
+        unit.replace("inline views", inline_views);
+        unit.replace("find attention", |graph, roots| attention::find(graph, roots, for_gpu));
+    }
     unit.apply("unroll", &mut unroll::Unroll);
     unit.apply("write out", &mut linear::WriteOut);
     if level > 0 {
-        unit.replace("inline views", |graph, roots| fuse::fuse(graph, roots, Fusion::Views, &mut Vec::new()));
+        unit.replace("inline views", inline_views);
+        // A round can leave a sum beside another that it is better exchanged with.
+        while unit.replace("reorder chains", chains::reorder) {}
     }
     unit.replace("find products", |graph, roots| products::find(graph, roots, for_gpu));
     let fusion = match level {
@@ -68,6 +80,7 @@ fn run_passes(
     };
     unit.replace("fuse", |graph, roots| fuse::fuse(graph, roots, fusion, refusals));
     if level > 0 {
+        unit.replace("narrow results", narrow::find);
         // Only now is it plain which elements an update reads.
         unit.apply("map updates", &mut scatters::Gather { maps_updates: for_gpu });
         unit.apply("arithmetic", &mut arithmetic::Arithmetic { for_gpu });
@@ -76,6 +89,10 @@ fn run_passes(
     // Simplifying can free a loop of a parameter, and only then does it get the name that its siblings have.
     unit.apply("rename", &mut ());
     unit
+}
+
+fn inline_views(graph: &mut Graph, roots: &[Id]) -> IdMap<Id> {
+    fuse::fuse(graph, roots, Fusion::Views, &mut Vec::new())
 }
 
 struct Unit {
@@ -90,7 +107,7 @@ impl Unit {
     }
 
     /// Runs a pass that first looks at the whole program and lists the nodes to replace. Says whether there were any.
-    fn replace(&mut self, pass: &str, find: impl FnOnce(&mut Graph, &[Id]) -> crate::ir::IdMap<Id>) -> bool {
+    fn replace(&mut self, pass: &str, find: impl FnOnce(&mut Graph, &[Id]) -> IdMap<Id>) -> bool {
         let mut replacements = find(&mut self.graph, &self.roots);
         if !replacements.is_empty() {
             self.apply(pass, &mut replacements);

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use shimmer_runtime::plan::{Function, Plan, Size, Slot, Step, Tensor};
+use shimmer_runtime::plan::{Figure, Function, Plan, Size, Slot, Step, Tensor};
 
 type Slots = BTreeSet<Slot>;
 
@@ -59,7 +59,10 @@ impl Lifetimes {
             Step::Launch { groups, buffers, scalars, .. } => {
                 (buffers.iter().chain(&*scalars).copied().chain(size_slots(&[*groups])).collect(), vec![])
             }
-            Step::Multiply { left, right, out, .. } => (vec![*left, *right, *out], vec![]),
+            Step::Multiply { product, left, right, out, .. } => {
+                (figure_slots(&product.figures()).chain([*left, *right, *out]).collect(), vec![])
+            }
+            Step::Attend { arrays, figures, .. } => (figure_slots(figures).chain(*arrays).collect(), vec![]),
             Step::ArgSort { keys, out, .. } => (tensor_slots(keys).chain([*out]).collect(), vec![]),
             Step::Algebra { factors, data, .. } => {
                 (factors.iter().chain([&*data]).flat_map(tensor_slots).collect(), vec![])
@@ -102,6 +105,10 @@ impl Lifetimes {
 
 fn size_slots(sizes: &[Size]) -> impl Iterator<Item = Slot> {
     sizes.iter().filter_map(|size| if let Size::Late(slot) = size { Some(*slot) } else { None })
+}
+
+fn figure_slots(figures: &[Figure]) -> impl Iterator<Item = Slot> {
+    figures.iter().filter_map(|figure| if let Figure::Late(slot) = figure { Some(*slot) } else { None })
 }
 
 fn tensor_slots(tensor: &Tensor) -> impl Iterator<Item = Slot> {

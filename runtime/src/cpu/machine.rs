@@ -200,6 +200,11 @@ pub trait Routine {
     unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State);
 }
 
+/// Other work that is written once for all instruction sets. It must be inlined to take them on.
+pub trait Vectorized {
+    fn run<const FMA: bool>(self);
+}
+
 /// The vector instructions that a program uses. A value exists only if this processor has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InstructionSet(Level);
@@ -240,6 +245,30 @@ impl InstructionSet {
             Level::Avx2 => avx2::<R>,
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => avx512::<R>,
+        }
+    }
+
+    pub(super) fn run(self, work: impl Vectorized) {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,fma")]
+        fn with_avx2(work: impl Vectorized) {
+            work.run::<true>();
+        }
+
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")]
+        fn with_avx512(work: impl Vectorized) {
+            work.run::<true>();
+        }
+
+        match self.0 {
+            Level::Baseline => work.run::<BASELINE_FMA>(),
+            // SAFETY: the processor has these instructions, or `self` would not exist.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { with_avx2(work) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { with_avx512(work) },
         }
     }
 

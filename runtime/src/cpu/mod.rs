@@ -1,4 +1,4 @@
-//! The CPU device: the lane interpreter, matrix products and linear algebra.
+//! The CPU device: the lane interpreter, matrix products, attention and linear algebra.
 //!
 //! [`bytecode`] is what the compiler writes. `link` turns each instruction into a step that points at a routine for its
 //! types and for this processor, and `launch` runs the steps for each group. A value that is the same on all lanes lies
@@ -6,6 +6,7 @@
 
 mod algebra;
 mod arithmetic;
+mod attention;
 pub mod bytecode;
 mod cast;
 mod control;
@@ -18,6 +19,9 @@ mod memory;
 mod multiply;
 
 pub use algebra::Algebraist;
+pub use attention::attend;
+#[cfg(all(test, feature = "cuda"))]
+pub(crate) use attention::cases as attention_cases;
 pub use link::Program;
 pub use machine::InstructionSet;
 pub use multiply::multiply;

@@ -8,7 +8,7 @@ use gemm::Parallelism;
 use rayon::prelude::*;
 
 use crate::device::{Product, Strides};
-use crate::scalar::Scalar;
+use crate::scalar::{Constant, Scalar};
 
 /// The multiplications that are worth handing to another thread.
 const TASK_WORK: usize = 1 << 19;
@@ -27,7 +27,29 @@ pub unsafe fn multiply(product: &Product, left: *const u8, right: *const u8, out
     unsafe {
         match product.element {
             Scalar::F32 => Job::<f32> { product, left: left.cast(), right: right.cast(), out: out.cast() }.run(),
-            _ => Job::<f64> { product, left: left.cast(), right: right.cast(), out: out.cast() }.run(),
+            Scalar::F64 => Job::<f64> { product, left: left.cast(), right: right.cast(), out: out.cast() }.run(),
+            _ => multiply_halves(product, left.cast(), right.cast(), out),
+        }
+    }
+}
+
+/// Only a plan for a GPU asks for this, when it is rehearsed.
+unsafe fn multiply_halves(product: &Product, left: *const u16, right: *const u16, out: *mut u8) {
+    let &Product { element, result, batch, rows, columns, depth, .. } = product;
+    let widened = |array: *const u16, at: Strides, rows: usize, columns: usize| -> Vec<f32> {
+        let len = at.offset + (batch - 1) * at.batch + (rows - 1) * at.row + (columns - 1) * at.column + 1;
+        // SAFETY: the last of these is the operand's last element.
+        let halves = unsafe { std::slice::from_raw_parts(array, len) };
+        halves.iter().map(|&bits| Constant { ty: element, bits: bits.into() }.to_float() as f32).collect()
+    };
+    let (left, right) = (widened(left, product.left, rows, depth), widened(right, product.right, depth, columns));
+    let mut sums = vec![0f32; batch * rows * columns];
+    // SAFETY: the copies are laid out as the operands are, and `out` has room for each sum as a `result`.
+    unsafe {
+        Job { product, left: left.as_ptr(), right: right.as_ptr(), out: sums.as_mut_ptr() }.run();
+        let out = std::slice::from_raw_parts_mut(out, sums.len() * result.bytes());
+        for (bytes, &sum) in out.chunks_exact_mut(result.bytes()).zip(&sums) {
+            bytes.copy_from_slice(&Constant::from_float(result, sum.into()).bits.to_le_bytes()[..bytes.len()]);
         }
     }
 }
@@ -107,33 +129,73 @@ impl<T: Copy + From<f32> + AddAssign + Send + 'static> Job<'_, T> {
     /// Writes the piece at `out`, whose rows are as long as the result's.
     unsafe fn compute(&self, piece: &Piece, out: *mut T, parallelism: Parallelism) {
         let Product { left, right, columns, .. } = self.product;
-        let at = |strides: &Strides, row: usize, column: usize| {
-            strides.offset + piece.item * strides.batch + row * strides.row + column * strides.column
+        let matrix = |array: *const T, strides: &Strides| Matrix {
+            start: array.wrapping_add(strides.offset + piece.item * strides.batch),
+            row: strides.row as isize,
+            column: strides.column as isize,
         };
+        let left = matrix(self.left, left).from(piece.rows.start, piece.depth.start);
+        let right = matrix(self.right, right).from(piece.depth.start, piece.columns.start);
+        let sizes = [piece.rows.len(), piece.depth.len(), piece.columns.len()];
         // SAFETY: the piece lies within the operands.
-        unsafe {
-            gemm::gemm(
-                piece.rows.len(),
-                piece.columns.len(),
-                piece.depth.len(),
-                out,
-                1,
-                *columns as isize,
-                false,
-                self.left.add(at(left, piece.rows.start, piece.depth.start)),
-                left.column as isize,
-                left.row as isize,
-                self.right.add(at(right, piece.depth.start, piece.columns.start)),
-                right.column as isize,
-                right.row as isize,
-                T::from(0.0),
-                T::from(1.0),
-                false,
-                false,
-                false,
-                parallelism,
-            );
-        }
+        unsafe { product_on(parallelism, sizes, left, right, out, *columns, false) }
+    }
+}
+
+/// A matrix in memory, with the distances between its rows and between its columns.
+#[derive(Clone, Copy)]
+pub struct Matrix<T> {
+    start: *const T,
+    row: isize,
+    column: isize,
+}
+
+impl<T> Matrix<T> {
+    pub fn by_rows(start: *const T, row: isize) -> Self {
+        Matrix { start, row, column: 1 }
+    }
+
+    pub fn transposed(self) -> Self {
+        Matrix { row: self.column, column: self.row, ..self }
+    }
+
+    /// The part from this row and column on.
+    pub fn from(self, row: usize, column: usize) -> Self {
+        Matrix { start: self.start.wrapping_offset(row as isize * self.row + column as isize * self.column), ..self }
+    }
+}
+
+/// Writes or adds one product, on this thread, to rows that are `pitch` apart.
+///
+/// # Safety
+/// The three matrices must have the `sizes`, which are the rows, the terms and the columns.
+pub unsafe fn product<T: From<f32> + 'static>(
+    sizes: [usize; 3],
+    left: Matrix<T>,
+    right: Matrix<T>,
+    out: *mut T,
+    pitch: usize,
+    adds: bool,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { product_on(Parallelism::None, sizes, left, right, out, pitch, adds) }
+}
+
+#[rustfmt::skip]
+unsafe fn product_on<T: From<f32> + 'static>(
+    parallelism: Parallelism, [rows, depth, columns]: [usize; 3],
+    left: Matrix<T>, right: Matrix<T>, out: *mut T, pitch: usize, adds: bool,
+) {
+    // SAFETY: as for `product`.
+    unsafe {
+        gemm::gemm(
+            rows, columns, depth,
+            out, 1, pitch as isize, adds,
+            left.start, left.column, left.row,
+            right.start, right.column, right.row,
+            T::from(f32::from(u8::from(adds))), T::from(1.0),
+            false, false, false, parallelism,
+        );
     }
 }
 
@@ -176,7 +238,8 @@ mod tests {
         for (batch, rows, columns, depth) in shapes {
             for transposed in [false, true] {
                 let (left, right) = (dense(rows, depth, transposed), dense(depth, columns, !transposed));
-                let product = Product { element: Scalar::F32, batch, rows, columns, depth, left, right };
+                let product =
+                    Product { element: Scalar::F32, result: Scalar::F32, batch, rows, columns, depth, left, right };
                 let values = |len: usize| (0..len + 3).map(|i| (i * 7919 % 1009) as f32 / 1009.0).collect::<Vec<_>>();
                 let (a, b) = (values(batch * rows * depth), values(batch * depth * columns));
                 let out = on_threads(1, &product, &a, &b);

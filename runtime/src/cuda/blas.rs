@@ -90,19 +90,20 @@ impl Blas {
         functions.check(queue.enter(|| unsafe { (functions.create)(&mut handle) }), "start")?;
         let blas = Blas { queue: queue.clone(), functions, handle };
         let functions = &blas.functions;
-        // SAFETY: the handle and the stream are live. The default mode never rounds `f32` to TF32.
+        // SAFETY: the handle and the stream are live. This mode rounds neither `f32` to TF32 nor partial sums to halves.
         queue.enter(|| unsafe {
             functions.check((functions.set_stream)(handle, queue.stream()), "start")?;
-            functions.check((functions.set_math)(handle, Math::CUBLAS_DEFAULT_MATH), "start")
+            functions
+                .check((functions.set_math)(handle, Math::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "start")
         })?;
         Ok(blas)
     }
 
     pub fn multiply(&self, product: &Product, left: Address, right: Address, out: Address) -> Result<(), DeviceError> {
-        let (data, compute, one) = match product.element {
-            Scalar::F32 => (Data::CUDA_R_32F, Compute::CUBLAS_COMPUTE_32F, u64::from(1f32.to_bits())),
-            Scalar::F64 => (Data::CUDA_R_64F, Compute::CUBLAS_COMPUTE_64F, 1f64.to_bits()),
-            other => return Err(DeviceError::Failed(format!("cuBLAS cannot multiply matrices of {other}"))),
+        let (data, result) = (data_type(product.element)?, data_type(product.result)?);
+        let (compute, one) = match product.element {
+            Scalar::F64 => (Compute::CUBLAS_COMPUTE_64F, 1f64.to_bits()),
+            _ => (Compute::CUBLAS_COMPUTE_32F, u64::from(1f32.to_bits())),
         };
         let zero = 0u64;
         let (alpha, beta) = (ptr::from_ref(&one).cast(), ptr::from_ref(&zero).cast());
@@ -118,7 +119,7 @@ impl Blas {
                 a.address, data, a.leading, a.batch,
                 b.address, data, b.leading, b.batch,
                 beta,
-                out.0, data, m, m * n,
+                out.0, result, m, m * n,
                 batch, compute, Algorithm::CUBLAS_GEMM_DEFAULT,
             )
         });
@@ -130,6 +131,16 @@ impl Drop for Blas {
     fn drop(&mut self) {
         // SAFETY: nothing uses the handle after this.
         self.queue.enter(|| unsafe { (self.functions.destroy)(self.handle) });
+    }
+}
+
+fn data_type(ty: Scalar) -> Result<Data, DeviceError> {
+    match ty {
+        Scalar::F16 => Ok(Data::CUDA_R_16F),
+        Scalar::Bf16 => Ok(Data::CUDA_R_16BF),
+        Scalar::F32 => Ok(Data::CUDA_R_32F),
+        Scalar::F64 => Ok(Data::CUDA_R_64F),
+        other => Err(DeviceError::Failed(format!("cuBLAS cannot multiply matrices of {other}"))),
     }
 }
 

@@ -3,26 +3,32 @@
 use std::sync::Arc;
 
 use super::algebra::Libraries;
+use super::attention::Attentions;
 use super::blas::Blas;
 use super::driver::Gpu;
 use super::failure::{Failures, RECORD_BYTES};
 use super::kernels::Kernels;
 use super::module::MEETING_BYTES;
 use super::pool::Pool;
+use super::product::{self, Tiled};
 use super::queue::Queue;
 use super::transfer::Transfers;
 use crate::algebra::Job;
+use crate::attention::{Arrays, Attention, Extents};
 use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product, Sort};
 
 /// One NVIDIA GPU, with a queue of its own.
 pub struct Cuda {
     name: String,
+    architecture: u32,
     cuda_major: u32,
     queue: Arc<Queue>,
     kernels: Kernels,
     blas: Option<Blas>,
     /// Taken out while in use, as they allocate and launch through the device.
     algebra: Option<Libraries>,
+    attentions: Attentions,
+    products: product::Loaded,
     transfers: Transfers,
     failures: Failures,
     pool: Pool<Arc<Queue>>,
@@ -36,10 +42,13 @@ impl Cuda {
         let mut pool = Pool::new(queue.clone());
         Ok(Cuda {
             name: format!("cuda:{ordinal} ({})", gpu.name),
+            architecture: gpu.architecture,
             cuda_major: gpu.cuda_major,
             kernels: Kernels::new(&queue, &gpu),
             blas: None,
             algebra: None,
+            attentions: Attentions::new(gpu.architecture),
+            products: product::Loaded::default(),
             transfers: Transfers::new(&queue),
             failures: Failures::new(&queue, pool.allocate(RECORD_BYTES)?)?,
             pool,
@@ -124,7 +133,17 @@ impl Accelerator for Cuda {
         Ok(())
     }
 
+    fn product_kernels(&self, product: &Product) -> Vec<KernelSource> {
+        Tiled::choose(product, self.architecture).map_or(Vec::new(), |tiled| tiled.sources())
+    }
+
     fn multiply(&mut self, product: &Product, left: Address, right: Address, out: Address) -> Result<(), DeviceError> {
+        if let Some(tiled) = Tiled::choose(product, self.architecture) {
+            let mut loaded = std::mem::take(&mut self.products);
+            let result = tiled.run(self, &mut loaded, [left, right, out]);
+            self.products = loaded;
+            return result;
+        }
         self.with_room(|cuda| {
             let blas = match &mut cuda.blas {
                 Some(blas) => blas,
@@ -136,6 +155,17 @@ impl Accelerator for Cuda {
 
     fn sort(&mut self, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError> {
         super::sort::run(self, sort, keys, positions)
+    }
+
+    fn attention_kernels(&self, attention: &Attention) -> Vec<KernelSource> {
+        self.attentions.sources(attention)
+    }
+
+    fn attend(&mut self, attention: &Attention, extents: &Extents, arrays: Arrays<Address>) -> Result<(), DeviceError> {
+        let mut attentions = std::mem::take(&mut self.attentions);
+        let result = attentions.run(self, attention, extents, arrays);
+        self.attentions = attentions;
+        result
     }
 
     fn prepare(&mut self, job: &Job) -> Result<(), DeviceError> {

@@ -1,16 +1,19 @@
 //! The CUDA device. Every library is opened at run time, and only when it is needed.
 
 mod algebra;
+mod attention;
 mod blas;
 mod cache;
 mod device;
 mod driver;
 mod failure;
+mod headers;
 mod kernels;
 mod library;
 mod module;
 mod nvrtc;
 mod pool;
+mod product;
 mod queue;
 mod search;
 mod sort;

@@ -127,7 +127,9 @@ impl Nvrtc {
         let failed = |why: &str| DeviceError::Failed(format!("NVRTC could not compile `{}`: {why}", source.name));
         let c_string = |text: &str| CString::new(text).map_err(|_| failed("it holds a null character"));
         let (text, file) = (c_string(&source.text)?, c_string(&format!("{}.cu", source.name))?);
-        let target = c_string(&format!("--gpu-architecture={kind}_{architecture}"))?;
+        // Machine code is for one architecture anyway, so it may as well have what only Hopper has.
+        let special = if (kind, architecture) == ("sm", 90) { "a" } else { "" };
+        let target = c_string(&format!("--gpu-architecture={kind}_{architecture}{special}"))?;
         let shortcuts = SHORTCUTS.into_iter().filter(|(since, _)| self.version >= *since).map(|(_, option)| option);
         let options: Vec<_> = OPTIONS.into_iter().chain(shortcuts).chain([&*target]).map(CStr::as_ptr).collect();
 

@@ -7,7 +7,7 @@ use crate::device::{Accelerator, Address, DeviceError, KernelSource, Product, St
 use crate::scalar::{Constant, Scalar};
 
 /// What was opened, or else a word that the test is skipped, sent round the test runner so that it shows.
-fn available<T>(opened: Result<T, DeviceError>) -> Option<T> {
+pub fn available<T>(opened: Result<T, DeviceError>) -> Option<T> {
     match opened {
         Err(DeviceError::Unavailable { message, .. }) => {
             let thread = std::thread::current();
@@ -23,13 +23,13 @@ fn source(body: &str) -> KernelSource {
     KernelSource { name: "test".into(), text, threads_per_block: 1, groups_per_block: 1, ..KernelSource::default() }
 }
 
-fn send(gpu: &mut Cuda, bytes: &[u8]) -> Address {
+pub fn send(gpu: &mut Cuda, bytes: &[u8]) -> Address {
     let block = gpu.allocate(bytes.len()).unwrap();
     gpu.upload(bytes, block).unwrap();
     block
 }
 
-fn fetch(gpu: &mut Cuda, block: Address, len: usize) -> Vec<u8> {
+pub fn fetch(gpu: &mut Cuda, block: Address, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
     gpu.download(block, &mut bytes).unwrap();
     bytes
@@ -111,7 +111,7 @@ fn products_are_exact_in_every_layout() {
             for (left, right) in
                 layouts(rows, depth).into_iter().flat_map(|left| layouts(depth, columns).map(|right| (left, right)))
             {
-                let product = Product { element, batch, rows, columns, depth, left, right };
+                let product = Product { element, result: element, batch, rows, columns, depth, left, right };
                 let at = |s: Strides, b, i, j| s.offset + b * s.batch + i * s.row + j * s.column;
                 let entry = |n: usize| {
                     let (b, i, j) = (n / columns / rows, n / columns % rows, n % columns);

@@ -5,6 +5,7 @@
 
 mod algebra;
 mod assemble;
+mod attention;
 mod error;
 mod keep;
 mod load;
@@ -111,7 +112,7 @@ impl<'a> Run<'a> {
         workspace: &'a mut Workspace,
         memory_limit: Option<usize>,
     ) -> Result<Self, RunError> {
-        let handles = workspace.load(routines)?;
+        let handles = workspace.load(plan, routines)?;
         let mut memory = Memory::new(workspace, memory_limit.unwrap_or(usize::MAX));
         let mut texts = Texts::new(&plan.texts);
         let inputs = inputs.iter().map(|leaf| match leaf {

@@ -14,6 +14,7 @@ pub enum Work {
     /// One of the routines.
     Kernel(usize),
     Product,
+    Attention,
     Sort,
     Algebra(Algebra),
 }

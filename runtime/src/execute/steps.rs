@@ -5,9 +5,9 @@ use std::time::Instant;
 use super::memory::BufferId;
 use super::{Cause, Run, RunError, Sink, Work, sort};
 use crate::cpu;
-use crate::device::{Product, Sort};
+use crate::device::{Address, Product, Sort};
 use crate::layout::{Action, Layout};
-use crate::plan::{Code, Function, Origin, Size, Slot, Step, Tensor};
+use crate::plan::{Code, Figure, Function, Origin, Size, Slot, Step, Tensor};
 use crate::scalar::Scalar;
 
 /// How deep calls of recursive functions may nest.
@@ -35,6 +35,9 @@ impl Run<'_> {
                 }
                 &Step::Multiply { ref product, left, right, out, origin } => {
                     self.multiply(product, [left, right, out], origin).map_err(|error| error.at(origin))?;
+                }
+                &Step::Attend { ref attention, ref arrays, ref figures, origin } => {
+                    self.attend(attention, arrays, figures, origin).map_err(|error| error.at(origin))?;
                 }
                 &Step::ArgSort { ref keys, out, origin } => self.sort(keys, out, origin).map_err(|e| e.at(origin))?,
                 &Step::Algebra { routine, ref factors, ref data, origin } => {
@@ -94,6 +97,14 @@ impl Run<'_> {
             Size::Fixed(size) => Ok(size),
             Size::Late(slot) => Ok((self.bits(slot)? as i64).max(0) as u64),
         }
+    }
+
+    pub(super) fn figures(&mut self, figures: &[Figure]) -> Result<Vec<i64>, RunError> {
+        let value = |figure: &Figure| match *figure {
+            Figure::Fixed(value) => Ok(value),
+            Figure::Late(slot) => Ok(self.bits(slot)? as i64),
+        };
+        figures.iter().map(value).collect()
     }
 
     pub(super) fn shape(&mut self, tensor: &Tensor) -> Result<Vec<usize>, RunError> {
@@ -203,18 +214,18 @@ impl Run<'_> {
     }
 
     #[inline(never)]
-    fn multiply(&mut self, product: &Product, slots: [Slot; 3], origin: Origin) -> Result<(), RunError> {
-        let [left, right, out] = slots.map(|slot| self.buffer(slot));
-        let started;
+    fn multiply(&mut self, product: &Product<Figure>, slots: [Slot; 3], origin: Origin) -> Result<(), RunError> {
+        let figures = self.figures(&product.figures())?;
+        if figures[..4].contains(&0) {
+            return Ok(());
+        }
+        let product = &Product::from_figures(product.element, product.result, &figures).map(|figure| figure as usize);
+        let started = self.start_timing_with(&slots)?;
         if self.memory.has_accelerator() {
-            let (left, right) = (self.memory.device_address(left, false)?, self.memory.device_address(right, false)?);
-            let out = self.memory.device_address(out, true)?;
-            started = self.start_timing()?;
+            let [left, right, out] = self.device_addresses(&slots)?;
             self.memory.queue()?.multiply(product, left, right, out)?;
         } else {
-            let (left, right) = (self.memory.host_address(left, false)?, self.memory.host_address(right, false)?);
-            let out = self.memory.host_address(out, true)?;
-            started = self.start_timing()?;
+            let [left, right, out] = self.host_addresses(&slots)?;
             // SAFETY: the promise made to `Run::prepare`.
             unsafe { cpu::multiply(product, left, right, out) };
         }
@@ -291,6 +302,31 @@ impl Run<'_> {
                 sink.save(path.as_str().expect("the path of a file is one text"), &value)
             }
         }?)
+    }
+
+    /// The buffers of a library's work, the last of which it writes.
+    pub(super) fn device_addresses<const N: usize>(&mut self, slots: &[Slot; N]) -> Result<[Address; N], RunError> {
+        let mut addresses = [Address(0); N];
+        for (position, &slot) in slots.iter().enumerate() {
+            addresses[position] = self.memory.device_address(self.buffer(slot), position + 1 == N)?;
+        }
+        Ok(addresses)
+    }
+
+    pub(super) fn host_addresses<const N: usize>(&mut self, slots: &[Slot; N]) -> Result<[*mut u8; N], RunError> {
+        let mut addresses = [std::ptr::null_mut(); N];
+        for (position, &slot) in slots.iter().enumerate() {
+            addresses[position] = self.memory.host_address(self.buffer(slot), position + 1 == N)?;
+        }
+        Ok(addresses)
+    }
+
+    /// Leaves out of the time what it takes to bring a library's buffers to the accelerator.
+    pub(super) fn start_timing_with<const N: usize>(&mut self, slots: &[Slot; N]) -> Result<Option<Instant>, RunError> {
+        if self.profile.is_some() && self.memory.has_accelerator() {
+            self.device_addresses(slots)?;
+        }
+        self.start_timing()
     }
 
     pub(super) fn start_timing(&mut self) -> Result<Option<Instant>, RunError> {

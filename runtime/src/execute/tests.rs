@@ -6,7 +6,7 @@ use self::rig::*;
 use super::*;
 use crate::device::{Product, Strides};
 use crate::layout::{Action, Piece, Template};
-use crate::plan::{Function, Size, Slot, Step, Tensor};
+use crate::plan::{Figure, Function, Size, Slot, Step, Tensor};
 use crate::scalar::Scalar;
 
 fn failed_with(outcome: Result<Vec<Value>, RunError>) -> u32 {
@@ -202,9 +202,18 @@ fn sorts_are_stable_with_nan_last() {
 #[test]
 fn a_product_runs_on_the_accelerator_if_there_is_one() {
     let strides = Strides { offset: 0, batch: 0, row: 2, column: 1 };
-    let product =
-        Product { element: Scalar::F64, batch: 1, rows: 2, columns: 2, depth: 2, left: strides, right: strides };
+    let product = Product {
+        element: Scalar::F64,
+        result: Scalar::F64,
+        batch: 1,
+        rows: 2,
+        columns: 2,
+        depth: 2,
+        left: strides,
+        right: strides,
+    };
     let out = tensor(1, Scalar::F64, &[4]);
+    let product = product.map(|figure| Figure::Fixed(figure as i64));
     let multiply = Step::Multiply { product, left: Slot(0), right: Slot(0), out: Slot(1), origin: 0 };
     let mut rig = Rig::new(vec![input(0, 0), Step::Allocate { tensor: out.clone(), origin: 0 }, multiply], vec![out]);
     for _ in 0..2 {
@@ -217,8 +226,17 @@ fn a_product_runs_on_the_accelerator_if_there_is_one() {
 #[test]
 fn trying_out_multiplies_once_and_only_if_the_plan_has_one() {
     let strides = Strides { offset: 0, batch: 0, row: 1, column: 1 };
-    let product =
-        Product { element: Scalar::F64, batch: 1, rows: 1, columns: 1, depth: 1, left: strides, right: strides };
+    let product = Product {
+        element: Scalar::F64,
+        result: Scalar::F64,
+        batch: 1,
+        rows: 1,
+        columns: 1,
+        depth: 1,
+        left: strides,
+        right: strides,
+    };
+    let product = product.map(|figure| Figure::Fixed(figure as i64));
     let multiply = Step::Multiply { product, left: Slot(0), right: Slot(0), out: Slot(1), origin: 0 };
     let mut rig = Rig::new(vec![], vec![]);
     for products in [0, 1, 1] {

@@ -1,11 +1,13 @@
 //! What outlives a run.
 
+use rustc_hash::FxHashSet;
+
 use super::algebra::largest_job;
 use super::keep::Unkept;
 use super::pool::Pool;
 use crate::cpu::Algebraist;
-use crate::device::{Accelerator, DeviceError, KernelHandle, Product, Strides};
-use crate::plan::{Code, Plan, Routine, Step};
+use crate::device::{Accelerator, DeviceError, KernelHandle, KernelSource, Product, Strides};
+use crate::plan::{Code, Figure, Plan, Routine, Step};
 use crate::scalar::Scalar;
 
 /// The memory and the accelerator that runs use, one run at a time.
@@ -29,50 +31,59 @@ impl Workspace {
 
     /// Finds out whether the accelerator has all that a plan needs, before the plan has had any effect.
     pub fn try_out(&mut self, plan: &Plan, routines: &[Routine]) -> Result<(), DeviceError> {
-        self.load(routines)?;
+        self.load(plan, routines)?;
         let Some(accelerator) = self.accelerator.as_deref_mut() else { return Ok(()) };
-        let mut blocks: Vec<_> = plan.functions.iter().map(|function| &function.body).chain([&plan.steps]).collect();
-        while let Some(block) = blocks.pop() {
-            for step in block {
-                match step {
-                    Step::Multiply { .. } if !self.has_multiplied => {
-                        multiply_anything(accelerator)?;
-                        self.has_multiplied = true;
-                    }
-                    Step::Algebra { routine, factors, data, .. } => {
-                        largest_job(*routine, factors.as_ref(), data)
-                            .map_or(Ok(()), |job| accelerator.prepare(&job))?;
-                    }
-                    Step::If { then: first, otherwise: second, .. } | Step::Loop { head: first, body: second, .. } => {
-                        blocks.extend([first, second]);
-                    }
-                    _ => {}
+        for step in all_steps(plan) {
+            match step {
+                Step::Multiply { .. } if !self.has_multiplied => {
+                    multiply_anything(accelerator)?;
+                    self.has_multiplied = true;
                 }
+                Step::Algebra { routine, factors, data, .. } => {
+                    largest_job(*routine, factors.as_ref(), data).map_or(Ok(()), |job| accelerator.prepare(&job))?;
+                }
+                _ => {}
             }
         }
         Ok(())
     }
 
-    /// Loads the accelerator's routines in one call, and gives the handle of each routine that has one.
-    pub(super) fn load(&mut self, routines: &[Routine]) -> Result<Vec<Option<KernelHandle>>, DeviceError> {
+    /// Loads in one call the accelerator's routines, and its own kernels for the plan's steps. Gives the handle of each
+    /// routine that has one.
+    pub(super) fn load(&mut self, plan: &Plan, routines: &[Routine]) -> Result<Vec<Option<KernelHandle>>, DeviceError> {
+        let Some(accelerator) = self.accelerator.as_deref_mut() else { return Ok(vec![None; routines.len()]) };
         let sources = routines.iter().map(|routine| match &routine.code {
             Code::Accelerator(source) => Some(source),
             Code::Host { .. } => None,
         });
-        let wanted: Vec<_> = sources.clone().flatten().collect();
-        let handles = match &mut self.accelerator {
-            Some(accelerator) if !wanted.is_empty() => accelerator.load(&wanted)?,
-            _ => Vec::new(),
-        };
-        let mut handles = handles.into_iter();
+        let own: FxHashSet<_> = all_steps(plan).into_iter().flat_map(|step| own_kernels(accelerator, step)).collect();
+        let wanted: Vec<_> = sources.clone().flatten().chain(&own).collect();
+        let mut handles = if wanted.is_empty() { Vec::new() } else { accelerator.load(&wanted)? }.into_iter();
         Ok(sources.map(|source| source.and_then(|_| handles.next())).collect())
+    }
+}
+
+fn all_steps(plan: &Plan) -> Vec<&Step> {
+    let mut steps = Vec::new();
+    plan.each_step(&mut |step| steps.push(step));
+    steps
+}
+
+fn own_kernels(accelerator: &dyn Accelerator, step: &Step) -> Vec<KernelSource> {
+    match step {
+        Step::Attend { attention, .. } => accelerator.attention_kernels(attention),
+        // A product with a late size looks empty here, and loads any kernels when it runs.
+        Step::Multiply { product, .. } => accelerator
+            .product_kernels(&product.map(|figure| if let Figure::Fixed(n) = figure { n as usize } else { 0 })),
+        _ => Vec::new(),
     }
 }
 
 /// The smallest product there is, for which a device must still load its library.
 fn multiply_anything(accelerator: &mut dyn Accelerator) -> Result<(), DeviceError> {
     let (element, strides) = (Scalar::F32, Strides { offset: 0, batch: 0, row: 1, column: 1 });
-    let product = Product { element, batch: 1, rows: 1, columns: 1, depth: 1, left: strides, right: strides };
+    let product =
+        Product { element, result: element, batch: 1, rows: 1, columns: 1, depth: 1, left: strides, right: strides };
     let (operand, out) = (accelerator.allocate(element.bytes())?, accelerator.allocate(element.bytes())?);
     let done = accelerator.multiply(&product, operand, operand, out).and_then(|()| accelerator.finish());
     accelerator.release(operand);

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use shimmer_runtime::device::Product;
-use shimmer_runtime::plan::{Origin, Size, Step};
+use shimmer_runtime::plan::{Figure, Origin, Size, Step};
 use shimmer_runtime::scalar::Scalar;
 
 use self::reasons::Reason;
@@ -131,6 +131,9 @@ impl Lister<'_> {
                     add(kernel.origin, kernel.runs_on, kernel.description.clone());
                 }
                 Step::Multiply { ref product, origin, .. } => add(origin, self.target, describe(product)),
+                Step::Attend { ref attention, origin, .. } => {
+                    add(origin, self.target, format!("attention that stores no scores: {}", attention.describe()))
+                }
                 Step::ArgSort { ref keys, origin, .. } => {
                     let runs_on = if keys.element == Scalar::Text { Target::Cpu } else { self.target };
                     add(origin, runs_on, format!("a sort of {}", keys.element))
@@ -165,7 +168,8 @@ impl Lister<'_> {
     }
 }
 
-fn describe(&Product { element, batch, rows, columns, depth, .. }: &Product) -> String {
-    let what = if batch == 1 { "a matrix product".to_owned() } else { format!("{batch} matrix products") };
+fn describe(&Product { element, batch, rows, columns, depth, .. }: &Product<Figure>) -> String {
+    let what =
+        if batch == Figure::Fixed(1) { "a matrix product".to_owned() } else { format!("{batch} matrix products") };
     format!("{what} in a library: {element}[{rows}, {depth}] ⊗ {element}[{depth}, {columns}]")
 }

@@ -6,8 +6,9 @@ mod kernels;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use shimmer_runtime::attention::ATTENTION_INPUTS;
 use shimmer_runtime::bytes::Bytes;
-use shimmer_runtime::plan::{Origin, Size, Slot, Step, Tensor};
+use shimmer_runtime::plan::{Figure, Origin, Size, Slot, Step, Tensor};
 
 use super::agenda::{Planner, agenda, plain_inputs};
 use super::chains::fuse_chains;
@@ -138,10 +139,19 @@ impl Host {
             Op::Table(table) => self.fill(|to| Step::Constant { to, constant: table as usize }),
             Op::Get(position) => self.results[&operands[0]][position as usize],
             Op::Grow => self.own(id, operands[0]),
-            Op::Library(Library::Product(product)) => {
+            Op::Library(Library::Product) => {
+                let product = self.graph.library_product(id).map(|figure| self.figure(figure));
                 let (left, right, out) = (self.slot(operands[0]), self.slot(operands[1]), self.allocate(id));
                 self.steps.push(Step::Multiply { product, left, right, out, origin });
                 out
+            }
+            Op::Library(Library::Attention(attention)) => {
+                let figures =
+                    self.graph.attention_extents(id).figures().into_iter().map(|id| self.figure(id)).collect();
+                let mut arrays = [self.allocate(id); ATTENTION_INPUTS + 1];
+                (0..ATTENTION_INPUTS).for_each(|input| arrays[input] = self.slot(operands[input]));
+                self.steps.push(Step::Attend { attention, arrays, figures, origin });
+                arrays[ATTENTION_INPUTS]
             }
             Op::Library(Library::ArgSort) => {
                 let (keys, out) = (self.tensor(operands[0]), self.allocate(id));
@@ -215,6 +225,13 @@ impl Host {
         }
         self.compute_as_is(&[id]);
         Size::Late(self.slot(id))
+    }
+
+    fn figure(&mut self, id: Id) -> Figure {
+        match self.graph.as_constant(id) {
+            Some(figure) => Figure::Fixed(figure.to_int() as i64),
+            None => Figure::Late(self.slot(id)),
+        }
     }
 
     fn tensor_in(&mut self, slot: Slot, id: Id) -> Tensor {

@@ -132,7 +132,7 @@ fn eliminate(
     })
 }
 
-fn with_block(
+pub(super) fn with_block(
     gpu: &mut dyn Accelerator,
     bytes: usize,
     work: impl FnOnce(&mut dyn Accelerator, Address) -> Result<(), DeviceError>,

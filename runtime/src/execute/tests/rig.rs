@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use crate::algebra::Job;
+use crate::attention::{Arrays, Attention, Extents};
 use crate::cpu::bytecode::{self, Bytecode, Instruction, Op, Register, Storage};
 use crate::cpu::{self, InstructionSet, Program};
 use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product, Sort};
@@ -189,6 +190,10 @@ impl Accelerator for Simulator {
 
     fn sort(&mut self, _: &Sort, _: Address, _: Address) -> Result<(), DeviceError> {
         Err(DeviceError::Failed("the simulator does not sort".to_owned()))
+    }
+
+    fn attend(&mut self, _: &Attention, _: &Extents, _: Arrays<Address>) -> Result<(), DeviceError> {
+        Err(DeviceError::Failed("the simulator has no attention".to_owned()))
     }
 
     fn algebra(&mut self, _: &Job, _: Option<Address>, _: Address) -> Result<(), DeviceError> {
