@@ -7,6 +7,9 @@ use crate::scalar::Scalar;
 /// How many values a failing kernel can record.
 pub const FAILURE_VALUES: usize = 3;
 
+/// How many queues of work an accelerator has.
+pub const STREAMS: usize = 8;
+
 /// What a kernel's `Fail` statement recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Failure {
@@ -86,11 +89,11 @@ pub struct Sort {
 }
 
 /// The start of a block of an accelerator's memory, aligned to 256 bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address(pub u64);
 
 /// A kernel that an accelerator has loaded. It stays valid as long as the accelerator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KernelHandle(pub usize);
 
 /// The source of one kernel, and how to launch it.
@@ -121,7 +124,9 @@ impl KernelSource {
     }
 }
 
-/// A device with memory of its own, and one queue that does its work in order. One run uses it at a time.
+/// A device with memory of its own. One run uses it at a time.
+///
+/// Work is queued on the current one of its [`STREAMS`], at first number 0, and each stream does its work in order.
 pub trait Accelerator: Send {
     /// The name that `--device` takes, and the hardware's own: `cuda:0 (NVIDIA H100)`.
     fn name(&self) -> String;
@@ -132,12 +137,12 @@ pub trait Accelerator: Send {
     /// Takes a block from the pool. It holds anything, and has at least 16 bytes.
     fn allocate(&mut self, bytes: usize) -> Result<Address, DeviceError>;
 
-    /// Returns a block to the pool. Work that is already queued may still use it.
+    /// Returns a block to the pool. Work that the current stream has queued or waits for may still use it.
     fn release(&mut self, block: Address);
 
     fn upload(&mut self, from: &[u8], to: Address) -> Result<(), DeviceError>;
 
-    /// Waits for the queue.
+    /// Waits for the current stream.
     fn download(&mut self, from: Address, to: &mut [u8]) -> Result<(), DeviceError>;
 
     fn copy(&mut self, from: Address, to: Address, bytes: usize) -> Result<(), DeviceError>;
@@ -176,6 +181,17 @@ pub trait Accelerator: Send {
     /// Queues a job, which works in place on `data`.
     fn algebra(&mut self, job: &Job, factors: Option<Address>, data: Address) -> Result<(), DeviceError>;
 
-    /// Waits for the queue, then gives and clears the first failure since the last call.
+    /// Starts whatever work the device has held back in the hope of more.
+    fn submit(&mut self) -> Result<(), DeviceError> {
+        Ok(())
+    }
+
+    /// Leaves a mark with this number at the end of the current stream, and makes `stream` the current one.
+    fn switch(&mut self, mark: u64, stream: usize) -> Result<(), DeviceError>;
+
+    /// Holds the current stream's further work until another has reached one of its marks.
+    fn wait_for(&mut self, stream: usize, mark: u64) -> Result<(), DeviceError>;
+
+    /// Waits for every stream, then gives and clears the first failure since the last call.
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError>;
 }

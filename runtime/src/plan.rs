@@ -32,6 +32,13 @@ pub enum Figure {
     Late(Slot),
 }
 
+impl Figure {
+    /// Its value, or `late` if that is not known before the run.
+    pub fn or(self, late: i64) -> i64 {
+        if let Figure::Fixed(value) = self { value } else { late }
+    }
+}
+
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Figure::Fixed(value) = self { value.fmt(f) } else { f.write_str("?") }
@@ -208,7 +215,16 @@ pub struct Routine {
     pub writes: Vec<bool>,
     /// False for scalar code on the host with no loop, which is a step and does not count as a launch.
     pub is_kernel: bool,
+    /// A rough count of the scalar operations in one launch.
+    pub work: f64,
     pub origin: Origin,
+}
+
+impl Routine {
+    /// Its source, if it runs on the accelerator.
+    pub fn source(&self) -> Option<&KernelSource> {
+        if let Code::Accelerator(source) = &self.code { Some(source) } else { None }
+    }
 }
 
 pub enum Code {

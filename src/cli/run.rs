@@ -17,6 +17,7 @@ use crate::driver::{Error, Outputs, Request, Session, Unset};
 pub fn run(source: Source<'_>, flags: &ProgramFlags, running: &RunFlags, terminal: &Terminal) -> Result<(), Error> {
     let meter = Meter::start("compiling");
     let program = load::program(source, flags, terminal)?;
+    let _starting = program.start_gpu();
     let binding = load::inputs(&program, flags, Unset::Refuse)?;
 
     let start = Instant::now();

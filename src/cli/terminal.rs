@@ -35,6 +35,10 @@ impl Terminal {
         note(format_args!("{}", error.report(self.color).trim_end()));
     }
 
+    pub fn is_verbose(&self) -> bool {
+        self.verbose
+    }
+
     /// A line for `-v`.
     pub fn detail(&self, line: fmt::Arguments<'_>) {
         if self.verbose {

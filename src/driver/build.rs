@@ -68,7 +68,7 @@ fn emit((number, scheduled): (usize, &Scheduled)) -> Routine {
         Target::Cpu => Code::Host { program: codegen::bytecode::emit(kernel), parallel: work >= PARALLEL_WORK },
         Target::Gpu => Code::Accelerator(codegen::cuda::emit(kernel, &format!("kernel_{number}"))),
     };
-    Routine { code, writes: kernel.buffers.iter().map(|buffer| buffer.written).collect(), is_kernel, origin }
+    Routine { code, writes: kernel.buffers.iter().map(|buffer| buffer.written).collect(), is_kernel, work, origin }
 }
 
 type Entry = (Specialization, Target, Arc<OnceLock<Arc<Build>>>);

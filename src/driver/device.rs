@@ -5,12 +5,11 @@ use std::str::FromStr;
 
 #[cfg(feature = "cuda")]
 use shimmer_runtime::cuda;
+#[cfg(feature = "cuda")]
+pub use shimmer_runtime::cuda::Starting;
 use shimmer_runtime::device::{Accelerator, DeviceError, KernelSource};
 
-/// What one core of the interpreter gets through in a second, roughly, in the units of `Schedule::work`.
-const WORK_PER_CORE_SECOND: f64 = 2e9;
-/// What it takes to start a GPU, load its compiler and send it the inputs, roughly.
-const GPU_START_SECONDS: f64 = 1.0;
+use super::build::Build;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {
@@ -53,22 +52,14 @@ impl fmt::Display for Device {
     }
 }
 
-/// Whether the CPU would take longer over this work than a GPU takes to start.
-pub fn repays_gpu(work: f64) -> bool {
-    let seconds_on_one_core = work / WORK_PER_CORE_SECOND;
-    // Asking for the number of threads starts them, which small work never needs.
-    seconds_on_one_core > GPU_START_SECONDS
-        && seconds_on_one_core / rayon::current_num_threads() as f64 > GPU_START_SECONDS
-}
-
 #[cfg(feature = "cuda")]
 pub fn has_cuda() -> bool {
     cuda::is_present()
 }
 
 #[cfg(feature = "cuda")]
-pub fn open_cuda(ordinal: usize) -> Result<Box<dyn Accelerator>, DeviceError> {
-    Ok(Box::new(cuda::Cuda::open(ordinal)?))
+pub fn open_cuda(starting: Starting, build: &Build) -> Result<Box<dyn Accelerator>, DeviceError> {
+    Ok(Box::new(starting.finish(&build.schedule.plan, build.routines())?))
 }
 
 /// Compiles kernels for a compute capability, written without its dot. This needs no GPU.
@@ -84,7 +75,17 @@ pub fn has_cuda() -> bool {
 }
 
 #[cfg(not(feature = "cuda"))]
-pub fn open_cuda(_: usize) -> Result<Box<dyn Accelerator>, DeviceError> {
+pub struct Starting;
+
+#[cfg(not(feature = "cuda"))]
+impl Starting {
+    pub fn begin(_: usize) -> Starting {
+        Starting
+    }
+}
+
+#[cfg(not(feature = "cuda"))]
+pub fn open_cuda(_: Starting, _: &Build) -> Result<Box<dyn Accelerator>, DeviceError> {
     Err(built_without_cuda())
 }
 

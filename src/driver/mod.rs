@@ -13,6 +13,7 @@ mod console;
 mod convert;
 mod device;
 mod error;
+mod estimate;
 mod failure;
 mod files;
 mod format;

@@ -122,6 +122,10 @@ impl Program {
         on_deep_stack(|| opt::stored_arrays(&self.ir, known, self.settings.level, target == Target::Gpu))
     }
 
+    pub(super) fn has_idle(&self, target: Target) -> bool {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).iter().any(|(own, _)| *own == target)
+    }
+
     pub(crate) fn take_idle(&self, target: Target) -> Option<Workspace> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let position = idle.iter().rposition(|(own, _)| *own == target)?;

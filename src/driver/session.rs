@@ -8,11 +8,11 @@ use shimmer_runtime::monitor::Monitor;
 
 use super::bind::Binding;
 use super::build::Build;
-use super::device::{Device, has_cuda, open_cuda, repays_gpu};
+use super::device::{Device, Starting, has_cuda, open_cuda};
 use super::error::{Error, Kind};
-use super::failure;
 use super::program::Program;
 use super::values::Outputs;
+use super::{estimate, failure};
 use crate::schedule::Target;
 
 /// What the caller means to do, and wants to hear.
@@ -38,10 +38,40 @@ pub struct Session<'p> {
 }
 
 impl Program {
+    /// Starts a GPU in the background, if the program will want it whatever its inputs are. Keep this until it runs.
+    pub(crate) fn start_gpu(&self) -> Option<Starting> {
+        match self.settings.device {
+            Device::Cuda(ordinal) => Some(Starting::begin(ordinal)),
+            Device::Auto if self.ir.prefers_gpu && has_cuda() => Some(Starting::begin(0)),
+            _ => None,
+        }
+    }
+
+    /// The likely seconds of so many runs on a target, with all that it takes to begin them.
+    pub(crate) fn estimate(&self, binding: &Binding, runs: u32, target: Target) -> f64 {
+        let schedule = &self.build(&binding.known, target).schedule;
+        let running = estimate::run(schedule, target, rayon::current_num_threads()) * f64::from(runs);
+        if target == Target::Cpu {
+            return running;
+        }
+        let on_host = |leaf: &Leaf| if let Leaf::Numbers(array) = leaf { array.as_bytes().len() } else { 0 };
+        let transfers = estimate::transfers(schedule, binding.leaves.iter().map(on_host).sum());
+        estimate::gpu_overhead(self.has_idle(Target::Gpu)) + transfers + running
+    }
+
+    fn repays_gpu(&self, binding: &Binding, runs: u32) -> bool {
+        // Small work needs neither the GPU's schedule nor the number of threads, to ask for which starts them.
+        let overhead = estimate::gpu_overhead(self.has_idle(Target::Gpu));
+        let on_one_core = estimate::run(&self.build(&binding.known, Target::Cpu).schedule, Target::Cpu, 1);
+        let on_cpu = || self.estimate(binding, runs, Target::Cpu);
+        on_one_core * f64::from(runs) > overhead
+            && on_cpu() > overhead
+            && on_cpu() > self.estimate(binding, runs, Target::Gpu)
+    }
+
     /// Where the program would run. This starts no GPU, and one that was asked for by name need not be there.
     pub(crate) fn target(&self, binding: &Binding, runs: u32) -> Result<Target, Error> {
-        let work = || self.build(&binding.known, Target::Cpu).schedule.work * f64::from(runs);
-        let wants_gpu = || self.ir.prefers_gpu || repays_gpu(work());
+        let wants_gpu = || self.ir.prefers_gpu || self.repays_gpu(binding, runs);
         match self.settings.device {
             Device::Auto if self.gpu_fault.get().is_none() && has_cuda() && wants_gpu() => Ok(Target::Gpu),
             Device::Auto | Device::Cpu | Device::Interp => Ok(Target::Cpu),
@@ -88,7 +118,10 @@ impl<'p> Session<'p> {
     fn on_gpu(program: &'p Program, binding: &Binding, ordinal: usize) -> Result<Self, DeviceError> {
         let workspace = match program.take_idle(Target::Gpu) {
             Some(workspace) => workspace,
-            None => Workspace::with_accelerator(open_cuda(ordinal)?),
+            None => {
+                let starting = Starting::begin(ordinal);
+                Workspace::with_accelerator(open_cuda(starting, &program.build(&binding.known, Target::Gpu))?)
+            }
         };
         Ok(Session { program, build: program.build(&binding.known, Target::Gpu), target: Target::Gpu, workspace })
     }

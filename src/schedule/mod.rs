@@ -45,8 +45,6 @@ pub struct Schedule {
     pub failures: Vec<FailureSite>,
     /// The place that each `Origin` stands for.
     pub origins: Vec<Span>,
-    /// A rough count of the scalar operations in one run.
-    pub work: f64,
 }
 
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 mod commands;
 mod derivatives;
+mod devices;
 mod diagnostics;
 mod files;
 mod format;

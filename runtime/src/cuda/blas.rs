@@ -25,6 +25,9 @@ const PACKAGE: Package = Package {
     wheel: "cublas",
 };
 
+/// What NVIDIA advises for its largest GPUs.
+pub const WORKSPACE_BYTES: usize = 32 << 20;
+
 /// 0 is success.
 type Status = c_int;
 
@@ -43,6 +46,7 @@ struct Functions {
     create: unsafe extern "C" fn(*mut Handle) -> Status,
     destroy: unsafe extern "C" fn(Handle) -> Status,
     set_stream: unsafe extern "C" fn(Handle, CUstream) -> Status,
+    set_workspace: unsafe extern "C" fn(Handle, u64, usize) -> Status,
     set_math: unsafe extern "C" fn(Handle, Math) -> Status,
     describe: unsafe extern "C" fn(Status) -> *const c_char,
     gemm: Gemm,
@@ -56,6 +60,7 @@ impl Functions {
                 create: library.function("cublasCreate_v2")?,
                 destroy: library.function("cublasDestroy_v2")?,
                 set_stream: library.function("cublasSetStream_v2")?,
+                set_workspace: library.function("cublasSetWorkspace_v2")?,
                 set_math: library.function("cublasSetMathMode")?,
                 describe: library.function("cublasGetStatusString")?,
                 gemm: library.function("cublasGemmStridedBatchedEx_64")?,
@@ -83,7 +88,13 @@ pub struct Blas {
 unsafe impl Send for Blas {}
 
 impl Blas {
-    pub fn load(queue: &Arc<Queue>, cuda_major: u32) -> Result<Blas, DeviceError> {
+    /// Only brings the library into memory, which needs no GPU and is most of the time that [`Blas::load`] takes.
+    pub fn preload(cuda_major: u32) {
+        let _ = PACKAGE.open(Some(cuda_major), Functions::bind);
+    }
+
+    /// Without a `workspace` of [`WORKSPACE_BYTES`], cuBLAS would allocate inside each graph.
+    pub fn load(queue: &Arc<Queue>, cuda_major: u32, workspace: Address) -> Result<Blas, DeviceError> {
         let functions = PACKAGE.open(Some(cuda_major), Functions::bind)?;
         let mut handle = ptr::null_mut();
         // SAFETY: the pointer is to a local.
@@ -93,6 +104,7 @@ impl Blas {
         // SAFETY: the handle and the stream are live. This mode rounds neither `f32` to TF32 nor partial sums to halves.
         queue.enter(|| unsafe {
             functions.check((functions.set_stream)(handle, queue.stream()), "start")?;
+            functions.check((functions.set_workspace)(handle, workspace.0, WORKSPACE_BYTES), "start")?;
             functions
                 .check((functions.set_math)(handle, Math::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "start")
         })?;

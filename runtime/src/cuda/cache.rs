@@ -57,6 +57,10 @@ impl Cache {
         self.folder.join(format!("{}{EXTENSION}", key.0.to_hex()))
     }
 
+    pub fn is_empty(&self) -> bool {
+        fs::read_dir(&self.folder).map_or(true, |mut entries| entries.next().is_none())
+    }
+
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
         let mut file = File::open(self.path(key)).ok()?;
         let metadata = file.metadata().ok().filter(|found| is_private(found) && found.len() <= self.limit_bytes)?;

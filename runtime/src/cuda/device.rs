@@ -1,59 +1,86 @@
 //! A GPU as the executor sees it.
+//!
+//! Launches, copies and products gather in a batch, which goes to the driver when something waits for it, when the
+//! stream changes, or when the executor says so. A batch that has come before goes as one graph.
 
 use std::sync::Arc;
 
 use super::algebra::Libraries;
 use super::attention::Attentions;
-use super::blas::Blas;
+use super::batch::{Batch, Order};
+use super::blas::{Blas, WORKSPACE_BYTES};
+use super::compiler::Compiler;
 use super::driver::Gpu;
 use super::failure::{Failures, RECORD_BYTES};
 use super::kernels::Kernels;
 use super::module::MEETING_BYTES;
-use super::pool::Pool;
+use super::pool::{Pool, Taken};
 use super::product::{self, Tiled};
 use super::queue::Queue;
-use super::transfer::Transfers;
+use super::stream::Stream;
+use super::transfer::{Bus, LARGE_SLOT};
 use crate::algebra::Job;
 use crate::attention::{Arrays, Attention, Extents};
-use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product, Sort};
+use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product, STREAMS, Sort};
 
-/// One NVIDIA GPU, with a queue of its own.
+/// One NVIDIA GPU, with streams of its own.
 pub struct Cuda {
     name: String,
     architecture: u32,
     cuda_major: u32,
-    queue: Arc<Queue>,
-    kernels: Kernels,
-    blas: Option<Blas>,
+    streams: Vec<Stream>,
+    current: usize,
+    batch: Batch,
+    /// Set while a library calls the driver itself, so that our own launches keep their place among its calls.
+    is_direct: bool,
+    /// The block last allocated, as long as no queued work uses it.
+    idle_block: Option<Address>,
     /// Taken out while in use, as they allocate and launch through the device.
-    algebra: Option<Libraries>,
     attentions: Attentions,
     products: product::Loaded,
-    transfers: Transfers,
+    bus: Bus,
+    kernels: Kernels,
     failures: Failures,
-    pool: Pool<Arc<Queue>>,
+    pool: Pool<Vec<Arc<Queue>>>,
 }
 
 impl Cuda {
     /// Needs only the driver. NVRTC is opened on the first miss in the cache, and cuBLAS for the first product.
     pub fn open(ordinal: usize) -> Result<Cuda, DeviceError> {
-        let gpu = Gpu::open(ordinal)?;
-        let queue = Queue::new(gpu.context)?;
-        let mut pool = Pool::new(queue.clone());
+        let gpu = Gpu::find(ordinal)?;
+        Cuda::start(&gpu, Compiler::new(&gpu))
+    }
+
+    pub(super) fn start(gpu: &Gpu, compiler: Compiler) -> Result<Cuda, DeviceError> {
+        let context = gpu.context()?;
+        let queues: Vec<_> = (0..=STREAMS).map(|_| Queue::new(context)).collect::<Result<_, _>>()?;
+        let mut pool = Pool::new(queues.clone());
         Ok(Cuda {
-            name: format!("cuda:{ordinal} ({})", gpu.name),
+            name: format!("cuda:{} ({})", gpu.ordinal, gpu.name),
             architecture: gpu.architecture,
             cuda_major: gpu.cuda_major,
-            kernels: Kernels::new(&queue, &gpu),
-            blas: None,
-            algebra: None,
+            streams: queues[..STREAMS].iter().cloned().map(Stream::new).collect(),
+            current: 0,
+            batch: Batch::default(),
+            is_direct: false,
+            idle_block: None,
             attentions: Attentions::new(gpu.architecture),
             products: product::Loaded::default(),
-            transfers: Transfers::new(&queue),
-            failures: Failures::new(&queue, pool.allocate(RECORD_BYTES)?)?,
+            bus: Bus::new(&queues[STREAMS])?,
+            kernels: Kernels::new(&queues[0], gpu.capacity, compiler),
+            failures: Failures::new(&queues[0], pool.allocate(RECORD_BYTES, 0)?.address)?,
             pool,
-            queue,
         })
+    }
+
+    fn stream(&mut self) -> &mut Stream {
+        &mut self.streams[self.current]
+    }
+
+    /// The current stream's queue, with all that was ordered so far on it.
+    fn queue(&mut self) -> Result<Arc<Queue>, DeviceError> {
+        self.submit()?;
+        Ok(self.stream().queue().clone())
     }
 
     /// The driver and cuBLAS allocate too, so a call that they refuse is tried again without the pool's spare blocks.
@@ -64,21 +91,73 @@ impl Cuda {
         }
     }
 
+    fn with_algebra<T>(
+        &mut self,
+        work: impl FnOnce(&mut Libraries, &mut Self) -> Result<T, DeviceError>,
+    ) -> Result<T, DeviceError> {
+        let queue = self.queue()?;
+        let mut libraries = self.stream().algebra.take().unwrap_or_else(|| Libraries::new(&queue, self.cuda_major));
+        (self.is_direct, self.idle_block) = (true, None);
+        let result = work(&mut libraries, self);
+        (self.is_direct, self.stream().algebra) = (false, Some(libraries));
+        result
+    }
+
+    pub(super) fn open_blas(&mut self) -> Result<(), DeviceError> {
+        let (queue, workspace) = (self.queue()?, self.allocate(WORKSPACE_BYTES)?);
+        let blas = self.with_room(|cuda| Blas::load(&queue, cuda.cuda_major, workspace));
+        self.stream().blas = Some(blas.inspect_err(|_| self.release(workspace))?);
+        Ok(())
+    }
+
+    /// A team's launch is long, and has nothing to gain from a graph.
     fn launch_team(&mut self, kernel: KernelHandle, buffers: &[Address], scalars: &[u64]) -> Result<(), DeviceError> {
-        let meeting = self.allocate(MEETING_BYTES)?;
-        let launched = self.with_room(|cuda| {
-            cuda.queue.clear(meeting, MEETING_BYTES)?;
-            cuda.kernels.get(kernel)?.launch(cuda.failures.record(), 0..1, buffers, &[scalars, &[meeting.0]].concat())
+        let (queue, meeting) = (self.queue()?, self.allocate(MEETING_BYTES)?);
+        let launched = queue.clear(meeting, MEETING_BYTES).and_then(|()| {
+            self.order_launch(kernel, 1, buffers, &[scalars, &[meeting.0]].concat())?;
+            self.submit()
         });
         self.release(meeting);
         launched
     }
 
-    fn with_algebra<T>(&mut self, work: impl FnOnce(&mut Libraries, &mut Self) -> T) -> T {
-        let mut libraries = self.algebra.take().unwrap_or_else(|| Libraries::new(&self.queue, self.cuda_major));
-        let result = work(&mut libraries, self);
-        self.algebra = Some(libraries);
-        result
+    fn order_launch(
+        &mut self,
+        kernel: KernelHandle,
+        groups: u64,
+        buffers: &[Address],
+        scalars: &[u64],
+    ) -> Result<(), DeviceError> {
+        let module = self.kernels.get(kernel)?;
+        let mut first = 0;
+        while first < groups {
+            let end = first + module.most_groups().min(groups - first);
+            let arguments = buffers.iter().map(|buffer| buffer.0).chain(scalars.iter().copied());
+            let hidden = [self.failures.record().0, first, end];
+            self.batch.launch(kernel, module.blocks(end - first), hidden.into_iter().chain(arguments));
+            first = end;
+        }
+        self.ordered()
+    }
+
+    /// Follows each addition to the batch.
+    fn ordered(&mut self) -> Result<(), DeviceError> {
+        self.idle_block = None;
+        if self.is_direct || self.batch.is_full() { self.submit() } else { Ok(()) }
+    }
+
+    fn issue(&mut self, batch: &Batch) -> Result<(), DeviceError> {
+        if self.with_room(|cuda| cuda.streams[cuda.current].replay(&cuda.kernels, batch))? {
+            return Ok(());
+        }
+        let mut orders = batch.orders.iter();
+        orders
+            .try_for_each(|order| self.with_room(|cuda| cuda.streams[cuda.current].issue(&cuda.kernels, batch, order)))
+    }
+
+    #[cfg(test)]
+    pub(super) fn graphs(&self) -> usize {
+        self.streams.iter().map(|stream| stream.graphs.captured()).sum()
     }
 }
 
@@ -92,23 +171,41 @@ impl Accelerator for Cuda {
     }
 
     fn allocate(&mut self, bytes: usize) -> Result<Address, DeviceError> {
-        self.pool.allocate(bytes)
+        let Taken { address, is_idle } = match self.pool.allocate(bytes, self.current) {
+            Err(DeviceError::OutOfMemory { .. }) => {
+                self.submit().and_then(|()| self.pool.allocate(bytes, self.current))
+            }
+            outcome => outcome,
+        }?;
+        self.idle_block = is_idle.then_some(address);
+        Ok(address)
     }
 
     fn release(&mut self, block: Address) {
-        self.pool.release(block);
+        self.pool.release(block, self.current);
     }
 
     fn upload(&mut self, from: &[u8], to: Address) -> Result<(), DeviceError> {
-        self.transfers.upload(from, to)
+        let (is_idle, queue) = (self.idle_block.take() == Some(to), self.queue()?);
+        if from.len() < LARGE_SLOT {
+            self.stream().transfers.upload(from, to)
+        } else {
+            self.bus.upload(from, to, &queue, is_idle)
+        }
     }
 
     fn download(&mut self, from: Address, to: &mut [u8]) -> Result<(), DeviceError> {
-        self.transfers.download(from, to)
+        let queue = self.queue()?;
+        if to.len() < LARGE_SLOT {
+            self.stream().transfers.download(from, to)
+        } else {
+            self.bus.download(from, to, &queue)
+        }
     }
 
     fn copy(&mut self, from: Address, to: Address, bytes: usize) -> Result<(), DeviceError> {
-        if bytes == 0 { Ok(()) } else { self.queue.copy(from, to, bytes) }
+        self.batch.orders.extend((bytes > 0).then_some(Order::Copy { from, to, bytes }));
+        self.ordered()
     }
 
     fn launch(
@@ -119,18 +216,10 @@ impl Accelerator for Cuda {
         scalars: &[u64],
     ) -> Result<(), DeviceError> {
         if self.kernels.get(kernel)?.is_team() {
-            return self.launch_team(kernel, buffers, scalars);
+            self.launch_team(kernel, buffers, scalars)
+        } else {
+            self.order_launch(kernel, groups, buffers, scalars)
         }
-        let most = self.kernels.get(kernel)?.most_groups();
-        let mut first = 0;
-        while first < groups {
-            let end = first + most.min(groups - first);
-            self.with_room(|cuda| {
-                cuda.kernels.get(kernel)?.launch(cuda.failures.record(), first..end, buffers, scalars)
-            })?;
-            first = end;
-        }
-        Ok(())
     }
 
     fn product_kernels(&self, product: &Product) -> Vec<KernelSource> {
@@ -144,13 +233,11 @@ impl Accelerator for Cuda {
             self.products = loaded;
             return result;
         }
-        self.with_room(|cuda| {
-            let blas = match &mut cuda.blas {
-                Some(blas) => blas,
-                absent => absent.insert(Blas::load(&cuda.queue, cuda.cuda_major)?),
-            };
-            blas.multiply(product, left, right, out)
-        })
+        if self.stream().blas.is_none() {
+            self.open_blas()?;
+        }
+        self.batch.orders.push(Order::Multiply { product: *product, left, right, out });
+        self.ordered()
     }
 
     fn sort(&mut self, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError> {
@@ -178,7 +265,30 @@ impl Accelerator for Cuda {
         self.with_algebra(|libraries, cuda| libraries.run(cuda, job, factors, data))
     }
 
+    fn submit(&mut self) -> Result<(), DeviceError> {
+        let mut batch = std::mem::take(&mut self.batch);
+        let issued = if batch.orders.is_empty() { Ok(()) } else { self.issue(&batch) };
+        batch.clear();
+        self.batch = batch;
+        self.pool.end_batch();
+        issued
+    }
+
+    fn switch(&mut self, mark: u64, stream: usize) -> Result<(), DeviceError> {
+        self.submit()?;
+        self.stream().mark(mark)?;
+        self.current = stream;
+        Ok(())
+    }
+
+    fn wait_for(&mut self, stream: usize, mark: u64) -> Result<(), DeviceError> {
+        self.queue()?.follow(self.streams[stream].marked(mark))
+    }
+
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError> {
+        let submitted = self.submit();
+        self.streams.iter_mut().map(Stream::wait).fold(submitted, Result::and)?;
+        self.pool.settle();
         self.failures.take()
     }
 }
@@ -186,6 +296,6 @@ impl Accelerator for Cuda {
 impl Drop for Cuda {
     fn drop(&mut self) {
         // Queued work still uses the kernels and the memory that are about to go.
-        let _ = self.queue.wait();
+        self.streams.iter_mut().for_each(|stream| _ = stream.wait());
     }
 }

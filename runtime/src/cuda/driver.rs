@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_int};
 use std::path::Path;
 use std::ptr;
 
-use cudarc::driver::sys::{self, CUcontext, CUdevice, CUdevice_attribute, CUresult};
+use cudarc::driver::sys::{self, CUcontext, CUdevice, CUdevice_attribute, CUgraph, CUgraphNode, CUresult, CUstream};
 
 use crate::device::DeviceError;
 
@@ -23,7 +23,9 @@ entry_points! {
     cuInit cuDriverGetVersion cuGetErrorString
     cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDevicePrimaryCtxRetain
     cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
-    cuStreamCreate cuStreamSynchronize cuStreamDestroy_v2
+    cuStreamCreate cuStreamSynchronize cuStreamWaitEvent cuStreamDestroy_v2
+    cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphExecKernelNodeSetParams_v2
+    cuGraphLaunch cuGraphExecDestroy cuGraphDestroy
     cuEventCreate cuEventRecord cuEventSynchronize cuEventDestroy_v2
     cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemHostGetDevicePointer_v2
     cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2 cuMemsetD8Async
@@ -37,14 +39,16 @@ const UPDATE: &str = "install release 525 or later of the NVIDIA driver, from ht
 
 /// Whether this machine seems to have an NVIDIA GPU. It looks at a few file names, and starts nothing.
 pub fn is_present() -> bool {
-    let is_hidden = env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|devices| matches!(devices.trim(), "" | "-1"));
-    let has_driver = if cfg!(windows) {
+    // Whoever names a GPU there expects one, and wants to hear if its driver is missing.
+    if let Ok(devices) = env::var("CUDA_VISIBLE_DEVICES") {
+        return !matches!(devices.trim(), "" | "-1");
+    }
+    if cfg!(windows) {
         env::var_os("SystemRoot").is_some_and(|root| Path::new(&root).join("System32/nvcuda.dll").exists())
     } else {
         let signs = ["/dev/nvidiactl", "/proc/driver/nvidia/version", "/usr/lib/wsl/lib/libcuda.so.1"];
         signs.iter().any(|sign| Path::new(sign).exists())
-    };
-    has_driver && !is_hidden
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -62,23 +66,29 @@ pub struct Gpu {
     pub capacity: Capacity,
     /// The newest major version of CUDA that the driver runs.
     pub cuda_major: u32,
-    /// The device's primary context. It is kept until the process ends, as making one takes a third of a second.
-    pub context: CUcontext,
+    pub ordinal: usize,
+    device: CUdevice,
 }
 
 impl Gpu {
-    pub fn open(ordinal: usize) -> Result<Gpu, DeviceError> {
+    pub fn find(ordinal: usize) -> Result<Gpu, DeviceError> {
         let cuda_major = load_driver()?;
+        start_driver()?;
         let device = find_device(ordinal)?;
         let (name, architecture, capacity) = describe(device)?;
         if architecture < OLDEST_ARCHITECTURE {
             let message = format!("the {name} is too old: its compute capability is {}", dotted(architecture));
             return Err(unavailable(message, format!("use a GPU of {} or later", dotted(OLDEST_ARCHITECTURE))));
         }
-        let mut context = ptr::null_mut();
+        Ok(Gpu { name, architecture, capacity, cuda_major, ordinal, device })
+    }
+
+    /// The device's primary context. It is kept until the process ends, as making one takes a third of a second.
+    pub fn context(&self) -> Result<CUcontext, DeviceError> {
+        let (Gpu { name, device, .. }, mut context) = (self, ptr::null_mut());
         // SAFETY: the device is valid, and the pointer is to a local.
-        match unsafe { calls::cuDevicePrimaryCtxRetain(&mut context, device) } {
-            CUresult::CUDA_SUCCESS => Ok(Gpu { name, architecture, capacity, cuda_major, context }),
+        match unsafe { calls::cuDevicePrimaryCtxRetain(&mut context, *device) } {
+            CUresult::CUDA_SUCCESS => Ok(context),
             refusal => Err(unavailable(
                 format!("the {name} cannot be started: {}", reason(refusal)),
                 "see with `nvidia-smi` whether another program holds the GPU or its memory",
@@ -99,6 +109,27 @@ pub fn check(result: CUresult, action: &str) -> Result<(), DeviceError> {
     }
 }
 
+/// The one node that the next work on a capturing stream would follow.
+pub fn last_captured(stream: CUstream) -> Result<CUgraphNode, DeviceError> {
+    type Query = unsafe extern "C" fn(
+        CUstream,
+        *mut c_int,
+        *mut u64,
+        *mut CUgraph,
+        *mut *const CUgraphNode,
+        *mut usize,
+    ) -> CUresult;
+    let refusal = || DeviceError::Failed("the GPU could not follow a graph's recording".to_owned());
+    let (mut status, mut nodes, mut count) = (0, ptr::null(), 0);
+    // SAFETY: the type is that of cuda.h, whose later versions of the function not every driver has. The pointers are
+    // to locals or optional, and the driver points `nodes` at `count` handles.
+    unsafe {
+        let query = sys::culib().get::<Query>(b"cuStreamGetCaptureInfo_v2").map_err(|_| refusal())?;
+        check(query(stream, &mut status, ptr::null_mut(), ptr::null_mut(), &mut nodes, &mut count), "record a graph")?;
+        if count == 1 { Ok(*nodes) } else { Err(refusal()) }
+    }
+}
+
 fn reason(result: CUresult) -> String {
     let mut text = ptr::null();
     // SAFETY: the driver leaves the pointer null, or points it at a static string.
@@ -112,8 +143,8 @@ fn unavailable(message: impl Into<String>, help: impl Into<String>) -> DeviceErr
     DeviceError::Unavailable { message: message.into(), help: help.into() }
 }
 
-/// Gives the major version of CUDA that the driver runs.
-fn load_driver() -> Result<u32, DeviceError> {
+/// Gives the major version of CUDA that the driver runs. This is quick, as it does not start the driver.
+pub fn load_driver() -> Result<u32, DeviceError> {
     // SAFETY: opening the driver runs only its own initialisers.
     if !unsafe { sys::is_culib_present() } {
         let file = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
@@ -130,25 +161,30 @@ fn load_driver() -> Result<u32, DeviceError> {
         return Err(unavailable(format!("the NVIDIA driver is too old: it has no `{name}`"), UPDATE));
     }
 
-    // SAFETY: takes no pointer.
-    match unsafe { calls::cuInit(0) } {
-        CUresult::CUDA_SUCCESS => {}
-        CUresult::CUDA_ERROR_NO_DEVICE => return Err(no_gpu()),
-        CUresult::CUDA_ERROR_STUB_LIBRARY => {
-            let help = "take the toolkit's `stubs` folder off the library path, and install the driver";
-            return Err(unavailable("the NVIDIA driver that was found is only a stub", help));
-        }
-        refusal => {
-            let help = "see whether `nvidia-smi` works; a driver that was just updated needs a restart";
-            return Err(unavailable(format!("the NVIDIA driver cannot start: {}", reason(refusal)), help));
-        }
-    }
     let mut version = 0;
     // SAFETY: the pointer is to a local.
-    check(unsafe { calls::cuDriverGetVersion(&mut version) }, "give its driver's version")?;
+    let asked = unsafe { calls::cuDriverGetVersion(&mut version) };
+    // Starting says better what is wrong.
+    check(asked, "give its driver's version").map_err(|error| start_driver().err().unwrap_or(error))?;
     match version as u32 / 1000 {
         major @ OLDEST_CUDA.. => Ok(major),
         major => Err(unavailable(format!("the NVIDIA driver is too old: it runs only CUDA {major}"), UPDATE)),
+    }
+}
+
+fn start_driver() -> Result<(), DeviceError> {
+    // SAFETY: takes no pointer.
+    match unsafe { calls::cuInit(0) } {
+        CUresult::CUDA_SUCCESS => Ok(()),
+        CUresult::CUDA_ERROR_NO_DEVICE => Err(no_gpu()),
+        CUresult::CUDA_ERROR_STUB_LIBRARY => {
+            let help = "take the toolkit's `stubs` folder off the library path, and install the driver";
+            Err(unavailable("the NVIDIA driver that was found is only a stub", help))
+        }
+        refusal => {
+            let help = "see whether `nvidia-smi` works; a driver that was just updated needs a restart";
+            Err(unavailable(format!("the NVIDIA driver cannot start: {}", reason(refusal)), help))
+        }
     }
 }
 

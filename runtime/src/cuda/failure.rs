@@ -37,9 +37,8 @@ impl Failures {
         self.record
     }
 
-    /// Waits for the queue, then gives and clears the failure.
+    /// Gives and clears the failure. No kernel may be running.
     pub fn take(&mut self) -> Result<Option<Failure>, DeviceError> {
-        self.queue.wait()?;
         // SAFETY: `clear` initialised the report, and no kernel is running.
         let report = unsafe { self.report.start().cast::<Report>().read_volatile() };
         if report.failed == 0 {

@@ -2,11 +2,14 @@
 
 mod algebra;
 mod attention;
+mod batch;
 mod blas;
 mod cache;
+mod compiler;
 mod device;
 mod driver;
 mod failure;
+mod graph;
 mod headers;
 mod kernels;
 mod library;
@@ -17,6 +20,8 @@ mod product;
 mod queue;
 mod search;
 mod sort;
+mod startup;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -24,3 +29,4 @@ mod transfer;
 pub use self::device::Cuda;
 pub use self::driver::is_present;
 pub use self::nvrtc::Nvrtc;
+pub use self::startup::Starting;

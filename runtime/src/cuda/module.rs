@@ -1,11 +1,12 @@
 //! One kernel, loaded on the GPU.
 
-use std::ffi::{CString, c_void};
-use std::ops::Range;
+use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{CUfunction, CUfunction_attribute, CUmodule, CUresult};
+use cudarc::driver::sys::{
+    CUDA_KERNEL_NODE_PARAMS, CUfunction, CUfunction_attribute, CUgraphExec, CUgraphNode, CUmodule,
+};
 
 use super::driver::{Capacity, calls, check};
 use super::queue::Queue;
@@ -13,6 +14,10 @@ use crate::device::{Address, DeviceError, KernelSource};
 
 /// The most blocks in one launch.
 const GRID_LIMIT: u64 = i32::MAX as u64;
+/// A kernel that needs more shared memory than can be declared says how much in this constant.
+const SHARED_BYTES: &CStr = c"dynamic_shared_bytes";
+/// The pointers to so many parameters lie on the stack.
+const FEW_PARAMETERS: usize = 32;
 
 /// Room for the `Meeting` of `cuda/team.cuh`.
 pub const MEETING_BYTES: usize = (64 << 10) + 256;
@@ -55,21 +60,17 @@ impl Module {
         // SAFETY: the module is live.
         queue.call(&action, || unsafe { calls::cuModuleGetFunction(&mut function, handle, name.as_ptr()) })?;
         module.function = function;
-        module.reserve_shared_memory(if source.shared_may_shrink { capacity.shared_bytes } else { u32::MAX })?;
+        if memchr::memmem::find(cubin, SHARED_BYTES.to_bytes_with_nul()).is_some() {
+            module.reserve_shared_memory(if source.shared_may_shrink { capacity.shared_bytes } else { u32::MAX })?;
+        }
         Ok(module)
     }
 
-    /// A kernel that needs more shared memory than can be declared says how much in a constant.
     fn reserve_shared_memory(&mut self, most: u32) -> Result<(), DeviceError> {
-        let (mut address, name) = (0, c"dynamic_shared_bytes".as_ptr());
+        let (mut address, name) = (0, SHARED_BYTES.as_ptr());
         // SAFETY: the module is live, and the size is optional.
-        match self
-            .queue
-            .enter(|| unsafe { calls::cuModuleGetGlobal_v2(&mut address, ptr::null_mut(), self.handle, name) })
-        {
-            CUresult::CUDA_ERROR_NOT_FOUND => return Ok(()),
-            result => check(result, "load a kernel")?,
-        }
+        let find = || unsafe { calls::cuModuleGetGlobal_v2(&mut address, ptr::null_mut(), self.handle, name) };
+        self.queue.call("load a kernel", find)?;
         let mut bytes = [0; 8];
         self.queue.read(Address(address), &mut bytes)?;
         let bytes = u64::from_le_bytes(bytes).min(most.into());
@@ -91,48 +92,73 @@ impl Module {
         self.team_blocks.is_some()
     }
 
-    /// `buffers` and `scalars` must be those that the kernel declares.
-    pub fn launch(
-        &self,
-        record: Address,
-        groups: Range<u64>,
-        buffers: &[Address],
-        scalars: &[u64],
-    ) -> Result<(), DeviceError> {
-        let blocks = (groups.end - groups.start).div_ceil(self.groups_per_block) as u32;
-        // The driver reads as many bytes as each parameter has, and the low ones come first.
-        let values = [&record.0, &groups.start, &groups.end].into_iter().chain(buffers.iter().map(|buffer| &buffer.0));
-        let mut parameters: Vec<*mut c_void> =
-            values.chain(scalars).map(|value| ptr::from_ref(value).cast_mut().cast()).collect();
-        let (threads, shared, stream) = (self.threads_per_block, self.dynamic_shared_bytes, self.queue.stream());
-        let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
-        // SAFETY: there is a pointer for each parameter, and the driver copies the values before it returns.
-        self.queue.call("launch a kernel", || unsafe {
-            match self.team_blocks {
-                // The kernel's launch bounds see to it that a block for each multiprocessor is resident.
-                Some(blocks) => calls::cuLaunchCooperativeKernel(
-                    self.function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    shared,
-                    stream,
-                    parameters,
-                ),
-                None => {
-                    calls::cuLaunchKernel(self.function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters, extra)
+    pub fn blocks(&self, groups: u64) -> u32 {
+        self.team_blocks.unwrap_or(groups.div_ceil(self.groups_per_block) as u32)
+    }
+
+    /// `parameters` must be those that the kernel declares.
+    pub fn launch(&self, queue: &Queue, blocks: u32, parameters: &[u64]) -> Result<(), DeviceError> {
+        let (threads, shared, stream) = (self.threads_per_block, self.dynamic_shared_bytes, queue.stream());
+        let (function, extra) = (self.function, ptr::null_mut());
+        with_pointers(parameters, |parameters| {
+            // SAFETY: there is a pointer for each parameter, and the driver copies the values before it returns.
+            queue.call("launch a kernel", || unsafe {
+                if self.is_team() {
+                    // The kernel's launch bounds see to it that a block for each multiprocessor is resident.
+                    calls::cuLaunchCooperativeKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters)
+                } else {
+                    calls::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters, extra)
                 }
-            }
+            })
+        })
+    }
+
+    /// Changes the parameters of a launch in a graph.
+    ///
+    /// # Safety
+    /// `node` is a launch of this kernel in the graph that `executable` was made from, and the context is current.
+    pub unsafe fn update(
+        &self,
+        executable: CUgraphExec,
+        node: CUgraphNode,
+        blocks: u32,
+        parameters: &[u64],
+    ) -> Result<(), DeviceError> {
+        with_pointers(parameters, |parameters| {
+            let launch = CUDA_KERNEL_NODE_PARAMS {
+                func: self.function,
+                gridDimX: blocks,
+                gridDimY: 1,
+                gridDimZ: 1,
+                blockDimX: self.threads_per_block,
+                blockDimY: 1,
+                blockDimZ: 1,
+                sharedMemBytes: self.dynamic_shared_bytes,
+                kernelParams: parameters,
+                extra: ptr::null_mut(),
+                kern: ptr::null_mut(),
+                ctx: ptr::null_mut(),
+            };
+            // SAFETY: the caller's promise, and as for a launch.
+            check(unsafe { calls::cuGraphExecKernelNodeSetParams_v2(executable, node, &launch) }, "update a graph")
         })
     }
 }
 
+/// The driver reads as many bytes of each word as its parameter has, and the low ones come first.
+fn with_pointers<T>(words: &[u64], work: impl FnOnce(*mut *mut c_void) -> T) -> T {
+    let pointers = words.iter().map(|word| ptr::from_ref(word).cast_mut().cast());
+    if words.len() > FEW_PARAMETERS {
+        return work(pointers.collect::<Vec<_>>().as_mut_ptr());
+    }
+    let mut few = [ptr::null_mut(); FEW_PARAMETERS];
+    few.iter_mut().zip(pointers).for_each(|(place, pointer)| *place = pointer);
+    work(few.as_mut_ptr())
+}
+
 impl Drop for Module {
     fn drop(&mut self) {
-        // SAFETY: the device waits for its queue before it drops a module that has been launched.
+        // SAFETY: the device waits for its streams before it drops a module that has been launched.
         self.queue.enter(|| unsafe { calls::cuModuleUnload(self.handle) });
     }
 }

@@ -55,6 +55,11 @@ impl Nvrtc {
         PACKAGE.open(None, Nvrtc::bind)
     }
 
+    /// Only brings into memory the copy that [`Nvrtc::load_for`] is likely to choose.
+    pub(super) fn preload(cuda_major: u32) {
+        let _ = PACKAGE.open(Some(cuda_major), Nvrtc::bind);
+    }
+
     /// Opens one that makes code which the driver and the GPU can run.
     pub(super) fn load_for(cuda_major: u32, architecture: u32) -> Result<Nvrtc, DeviceError> {
         // CUDA 13 dropped the GPUs before Turing.

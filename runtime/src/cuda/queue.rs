@@ -55,6 +55,12 @@ impl Queue {
         self.call("finish its work", || unsafe { calls::cuStreamSynchronize(self.stream) })
     }
 
+    /// Holds further work until the event's queue has got to where the event is now.
+    pub fn follow(&self, event: &Event) -> Result<(), DeviceError> {
+        // SAFETY: both handles are live.
+        self.call("order its work", || unsafe { calls::cuStreamWaitEvent(self.stream, event.handle, 0) })
+    }
+
     /// # Safety
     /// `from` must hold `bytes` bytes. If they are pinned, they must not change until the copy has run.
     pub unsafe fn send(&self, from: *const u8, to: Address, bytes: usize) -> Result<(), DeviceError> {
@@ -96,7 +102,7 @@ impl Drop for Queue {
     }
 }
 
-/// A point in the queue that the host can wait for.
+/// A point in the queue that the host, or another queue, can wait for.
 pub struct Event {
     queue: Arc<Queue>,
     handle: CUevent,
@@ -116,8 +122,13 @@ impl Event {
 
     /// Moves the event to the present end of the queue.
     pub fn record(&self) -> Result<(), DeviceError> {
+        self.record_on(&self.queue)
+    }
+
+    /// The same for another queue of the same GPU.
+    pub fn record_on(&self, queue: &Queue) -> Result<(), DeviceError> {
         // SAFETY: both handles are live.
-        self.queue.call("mark its queue", || unsafe { calls::cuEventRecord(self.handle, self.queue.stream) })
+        queue.call("mark its queue", || unsafe { calls::cuEventRecord(self.handle, queue.stream) })
     }
 
     /// Returns at once if the event was never recorded.

@@ -125,3 +125,35 @@ fn products_are_exact_in_every_layout() {
         }
     }
 }
+
+#[test]
+fn a_batch_that_comes_again_is_a_graph_with_its_own_parameters() {
+    let Some(mut gpu) = available(Cuda::open(0)) else { return };
+    let Some(handles) = available(gpu.load(&[&source("*out = (*out * 3 + x) % 1000003;")])) else { return };
+    let (blocks, mut expected) = ([0; 2].map(|_| send(&mut gpu, &[0; 4])), [0; 2]);
+    for turn in 0..500 {
+        for step in 0..10 {
+            let (which, x) = (turn / 3 % 2, if step % 2 == 0 { turn } else { step });
+            gpu.launch(handles[0], 1, &[blocks[which]], &[x as u64]).unwrap();
+            expected[which] = (expected[which] * 3 + x as i32) % 1_000_003;
+        }
+        gpu.submit().unwrap();
+    }
+    assert_eq!(blocks.map(|block| fetch(&mut gpu, block, 4)), expected.map(i32::to_le_bytes));
+    assert_eq!(gpu.graphs(), 1);
+}
+
+#[test]
+fn a_stream_waits_for_the_mark_of_another() {
+    let Some(mut gpu) = available(Cuda::open(0)) else { return };
+    let (slow, add) = (source("for (int k = 0; k < 200; ++k) __nanosleep(1000000); *out *= x;"), source("*out += x;"));
+    let Some(handles) = available(gpu.load(&[&slow, &add])) else { return };
+    let [shared, own] = [1i32; 2].map(|start| send(&mut gpu, &start.to_le_bytes()));
+    gpu.finish().unwrap();
+    gpu.launch(handles[0], 1, &[shared], &[10]).unwrap();
+    gpu.switch(1, 1).unwrap();
+    gpu.launch(handles[1], 1, &[own], &[5]).unwrap();
+    gpu.wait_for(0, 1).unwrap();
+    gpu.launch(handles[1], 1, &[shared], &[2]).unwrap();
+    assert_eq!([shared, own].map(|block| fetch(&mut gpu, block, 4)), [12i32, 6].map(i32::to_le_bytes));
+}

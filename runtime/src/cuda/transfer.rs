@@ -13,9 +13,41 @@ use crate::device::{Address, DeviceError};
 const SLOTS: usize = 4;
 /// Pinning takes time, so a run that moves little pins little.
 const SMALL_SLOT: usize = 256 << 10;
-const LARGE_SLOT: usize = 4 << 20;
+pub const LARGE_SLOT: usize = 4 << 20;
 /// What one thread copies at a time. One core alone is slower than the bus.
 const PIECE: usize = 256 << 10;
+
+/// Large transfers, on a queue of their own so that they overlap with kernels.
+pub struct Bus {
+    transfers: Transfers,
+    /// Passes from one queue to the other.
+    baton: Event,
+}
+
+impl Bus {
+    pub fn new(queue: &Arc<Queue>) -> Result<Bus, DeviceError> {
+        Ok(Bus { transfers: Transfers::new(queue), baton: Event::new(queue)? })
+    }
+
+    /// The further work of `user` waits for the upload. Unless the block `is_idle`, the upload waits for the earlier.
+    pub fn upload(&mut self, from: &[u8], to: Address, user: &Queue, is_idle: bool) -> Result<(), DeviceError> {
+        let own = self.transfers.queue.clone();
+        if !is_idle {
+            self.hand_over(user, &own)?;
+        }
+        let sent = self.transfers.upload(from, to);
+        self.hand_over(&own, user).and(sent)
+    }
+
+    pub fn download(&mut self, from: Address, to: &mut [u8], user: &Queue) -> Result<(), DeviceError> {
+        self.hand_over(user, &self.transfers.queue)?;
+        self.transfers.download(from, to)
+    }
+
+    fn hand_over(&self, first: &Queue, second: &Queue) -> Result<(), DeviceError> {
+        self.baton.record_on(first).and_then(|()| second.follow(&self.baton))
+    }
+}
 
 pub struct Transfers {
     queue: Arc<Queue>,

@@ -2,18 +2,26 @@
 
 use std::sync::Arc;
 
+use super::hazards::Hazards;
 use super::keep::{KeptBlock, Resident, Unkept};
 use super::pool::{Pool, is_unshared};
 use super::{Cause, RunError, Workspace};
 use crate::bytes::Bytes;
 use crate::cpu::Algebraist;
-use crate::device::{Accelerator, Address};
+use crate::device::{Accelerator, Address, DeviceError};
 use crate::plan::Origin;
 
 /// What an empty buffer holds on either side, so that its element 0 reads as zero.
 const NOTHING: [u8; 16] = [0; 16];
 /// A loop that never looks at its results is asked for failures this often, so that one can still end it.
 const MOST_QUEUED: u32 = 1 << 16;
+/// A loop of fewer turns is submitted along with the steps around it.
+const FEW_TURNS: u64 = 8;
+/// The work that is worth submitting together, and the most that is held back for a round number of turns.
+const SHORT_BATCH: u32 = 32;
+const LONG_BATCH: u32 = 128;
+/// Arrays that take each other's place in twos or threes are back where they were after this many turns.
+const ROUND_TURNS: u64 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BufferId(u32);
@@ -49,6 +57,9 @@ pub struct Memory<'a> {
     unkept: &'a Unkept,
     /// What the accelerator has been given since it was last asked for failures.
     queued: u32,
+    /// How much of that it has been told to start.
+    submitted: u32,
+    hazards: Hazards,
     buffers: Vec<Buffer>,
     vacant: Vec<BufferId>,
     live_bytes: usize,
@@ -66,6 +77,8 @@ impl<'a> Memory<'a> {
             accelerator,
             unkept: &workspace.unkept,
             queued: 0,
+            submitted: 0,
+            hazards: Hazards::default(),
             buffers,
             vacant,
             live_bytes: 0,
@@ -92,7 +105,37 @@ impl<'a> Memory<'a> {
         if std::mem::take(&mut self.queued) == 0 {
             return Ok(());
         }
-        self.accelerator().finish()?.map_or(Ok(()), |failure| Err(Cause::Failed(failure).into()))
+        self.submitted = 0;
+        let failure = self.accelerator().finish()?;
+        self.with_hazards(|hazards, accelerator| hazards.settle(accelerator));
+        failure.map_or(Ok(()), |failure| Err(Cause::Failed(failure).into()))
+    }
+
+    pub fn submit(&mut self) -> Result<(), RunError> {
+        if std::mem::replace(&mut self.submitted, self.queued) == self.queued {
+            return Ok(());
+        }
+        Ok(self.accelerator().submit()?)
+    }
+
+    /// Comes before and after a loop. With [`Memory::end_turn`], it cuts the loop's work into batches that are alike.
+    pub fn border_loop(&mut self, turns: u64) -> Result<(), RunError> {
+        if turns >= FEW_TURNS { self.submit() } else { Ok(()) }
+    }
+
+    pub fn end_turn(&mut self, count: u64) -> Result<(), RunError> {
+        let enough = if count % ROUND_TURNS == ROUND_TURNS - 1 { SHORT_BATCH } else { LONG_BATCH };
+        if self.queued - self.submitted >= enough { self.submit() } else { Ok(()) }
+    }
+
+    /// Comes before any work, if there is to be a [`Memory::switch`].
+    pub fn use_streams(&mut self) {
+        self.hazards.watch();
+    }
+
+    pub fn switch(&mut self, stream: usize) -> Result<(), RunError> {
+        self.submitted = self.queued;
+        Ok(self.with_hazards(|hazards, accelerator| hazards.switch(accelerator, stream))?)
     }
 
     pub fn peak_bytes(&self) -> usize {
@@ -248,6 +291,7 @@ impl<'a> Memory<'a> {
             self.assert_writable(id);
             self.leave_host(id);
         }
+        self.touch(id, is_written)?;
         Ok(self.buffer(id).device.expect("the buffer was just brought to the accelerator").address)
     }
 
@@ -257,6 +301,14 @@ impl<'a> Memory<'a> {
 
     fn accelerator(&mut self) -> &mut dyn Accelerator {
         self.accelerator.as_deref_mut().expect("the plan uses an accelerator, and the run has none")
+    }
+
+    fn with_hazards<T>(&mut self, work: impl FnOnce(&mut Hazards, &mut dyn Accelerator) -> T) -> T {
+        work(&mut self.hazards, self.accelerator.as_deref_mut().expect("only an accelerator has streams"))
+    }
+
+    fn touch(&mut self, id: BufferId, is_written: bool) -> Result<(), DeviceError> {
+        self.with_hazards(|hazards, accelerator| hazards.touch(accelerator, id.0 as usize, is_written))
     }
 
     fn assert_writable(&mut self, id: BufferId) {
@@ -291,7 +343,7 @@ impl<'a> Memory<'a> {
     fn leave_device(&mut self, id: BufferId) {
         let is_kept = self.buffer(id).kept.take().is_some();
         if let Some(block) = self.buffer(id).device.take().filter(|_| !is_kept) {
-            self.accelerator().release(block.address);
+            self.with_hazards(|hazards, accelerator| hazards.release(accelerator, id.0 as usize, block.address));
         }
     }
 
@@ -308,8 +360,15 @@ impl<'a> Memory<'a> {
 
     fn place_on_device(&mut self, id: BufferId) -> Result<Address, RunError> {
         let capacity = self.len(id);
-        let address = self.accelerator().allocate(capacity)?;
+        let address = match self.accelerator().allocate(capacity) {
+            Err(DeviceError::OutOfMemory { .. }) if self.hazards.has_lingering() => {
+                self.settle()?;
+                self.accelerator().allocate(capacity)?
+            }
+            outcome => outcome?,
+        };
         self.buffer(id).device = Some(Block { address, capacity });
+        self.touch(id, true)?;
         if capacity == 0 {
             self.queue()?.upload(&NOTHING, address)?;
         }
@@ -321,11 +380,13 @@ impl<'a> Memory<'a> {
         match (device, original) {
             (_, Some(original)) => self.copy_on_host(original, id),
             (Some(block), _) if len > 0 => {
-                self.settle()?;
+                self.touch(id, false)?;
                 // SAFETY: the new block is ours alone, and has `len` bytes.
                 let target = unsafe { std::slice::from_raw_parts_mut(self.place_on_host(id)?, len) };
+                // Asking for failures afterwards spares a second wait.
+                let fetched = self.accelerator().download(block.address, target).map_err(RunError::from);
                 // A fixed buffer outlives this execution, and must not be left half made.
-                Ok(self.accelerator().download(block.address, target).inspect_err(|_| self.leave_host(id))?)
+                fetched.and_then(|()| self.settle()).inspect_err(|_| self.leave_host(id))
             }
             _ => self.place_on_host(id).map(drop),
         }
@@ -340,6 +401,9 @@ impl<'a> Memory<'a> {
             // A fixed buffer outlives this execution, and must not be left half made.
             let sent = self.queue().and_then(|accelerator| Ok(accelerator.upload(&source[..len], address)?));
             sent.inspect_err(|_| self.leave_device(id))?;
+            if self.buffer(id).is_fixed {
+                self.with_hazards(|hazards, accelerator| hazards.publish(accelerator, id.0 as usize))?;
+            }
         }
         Ok(())
     }
@@ -395,7 +459,7 @@ impl<'a> Memory<'a> {
         let copied = if len > 0 { accelerator.copy(source, block.address, len) } else { Ok(()) };
         self.leave_device(id);
         self.buffer(id).device = Some(block);
-        Ok(copied?)
+        Ok(copied.and(self.touch(id, true))?)
     }
 }
 
@@ -404,6 +468,9 @@ impl Drop for Memory<'_> {
         for id in (0..self.buffers.len() as u32).map(BufferId) {
             self.leave_host(id);
             self.leave_device(id);
+        }
+        if self.hazards.has_lingering() {
+            self.with_hazards(|hazards, accelerator| hazards.settle(accelerator));
         }
     }
 }

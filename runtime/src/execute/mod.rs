@@ -7,6 +7,7 @@ mod algebra;
 mod assemble;
 mod attention;
 mod error;
+mod hazards;
 mod keep;
 mod load;
 mod memory;
@@ -14,6 +15,7 @@ mod pool;
 mod profile;
 mod sort;
 mod steps;
+mod strands;
 #[cfg(test)]
 mod tests;
 mod texts;
@@ -30,6 +32,7 @@ pub use steps::MAX_CALL_DEPTH;
 pub use workspace::Workspace;
 
 use self::memory::{BufferId, Memory};
+use self::strands::Switch;
 use self::texts::Texts;
 use crate::bytes::Bytes;
 use crate::device::{Address, KernelHandle};
@@ -77,6 +80,7 @@ pub struct Run<'a> {
     plan: &'a Plan,
     routines: &'a [Routine],
     handles: Vec<Option<KernelHandle>>,
+    switches: Vec<Switch>,
     memory: Memory<'a>,
     inputs: Vec<BufferId>,
     constants: Vec<BufferId>,
@@ -114,6 +118,10 @@ impl<'a> Run<'a> {
     ) -> Result<Self, RunError> {
         let handles = workspace.load(plan, routines)?;
         let mut memory = Memory::new(workspace, memory_limit.unwrap_or(usize::MAX));
+        let switches = if memory.has_accelerator() { strands::switches(plan, routines) } else { Vec::new() };
+        if !switches.is_empty() {
+            memory.use_streams();
+        }
         let mut texts = Texts::new(&plan.texts);
         let inputs = inputs.iter().map(|leaf| match leaf {
             Leaf::Absent => memory.adopt(None, 0),
@@ -133,6 +141,7 @@ impl<'a> Run<'a> {
             plan,
             routines,
             handles,
+            switches,
             memory,
             inputs,
             constants,
@@ -155,7 +164,7 @@ impl<'a> Run<'a> {
     /// Takes every step, and waits for the accelerator. The outputs stay where they were computed.
     pub fn execute(&mut self, sink: &mut dyn Sink) -> Result<Statistics, RunError> {
         self.reset();
-        let outcome = self.steps(&self.plan.steps, sink);
+        let outcome = self.outermost_steps(sink);
         // What the accelerator has queued came before whatever stopped the host.
         let outcome = self.memory.settle().and(outcome);
         self.go_on().and(outcome)?;
@@ -165,6 +174,17 @@ impl<'a> Run<'a> {
     /// A kernel that was stopped leaves anything in its buffers, so no step may follow it.
     fn go_on(&self) -> Result<(), RunError> {
         if self.monitor.is_some_and(Monitor::is_stopped) { Err(Cause::Stopped.into()) } else { Ok(()) }
+    }
+
+    fn outermost_steps(&mut self, sink: &mut dyn Sink) -> Result<(), RunError> {
+        let (steps, mut done) = (&self.plan.steps, 0);
+        let outcome = (0..self.switches.len()).try_for_each(|number| {
+            let Switch { position, stream } = self.switches[number];
+            self.steps(&steps[std::mem::replace(&mut done, position)..position], sink)?;
+            self.memory.switch(stream)
+        });
+        let outcome = outcome.and_then(|()| self.steps(&steps[done..], sink));
+        if self.switches.is_empty() { outcome } else { outcome.and(self.memory.switch(0)) }
     }
 
     /// The text that an element of the last execution stands for, such as one that a failure reports.

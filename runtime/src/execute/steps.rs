@@ -15,6 +15,8 @@ pub const MAX_CALL_DEPTH: usize = 100_000;
 /// The stack that one call may need, with the kernels and libraries under it.
 const STACK_RESERVE: usize = 1 << 20;
 const STACK_GROWTH: usize = 32 << 20;
+/// The accelerator is not left waiting while the host does this much.
+const LONG_HOST_WORK: f64 = 1e4;
 
 impl Run<'_> {
     pub(super) fn steps(&mut self, steps: &[Step], sink: &mut dyn Sink) -> Result<(), RunError> {
@@ -51,6 +53,7 @@ impl Run<'_> {
                     let limit = self.size(*limit)?;
                     let counting = self.monitor.filter(|monitor| !monitor.is_in_loop());
                     counting.inspect(|monitor| monitor.begin(true, limit));
+                    self.memory.border_loop(limit)?;
                     for count in 0..limit {
                         self.put_scalar(*counter, count, Scalar::I64)?;
                         self.steps(head, sink)?;
@@ -60,8 +63,10 @@ impl Run<'_> {
                             break;
                         }
                         self.steps(body, sink)?;
+                        self.memory.end_turn(count)?;
                         counting.inspect(|monitor| monitor.advance());
                     }
+                    self.memory.border_loop(limit)?;
                     counting.inspect(|monitor| monitor.begin(false, 0));
                 }
                 &Step::Call { function, ref arguments, ref results, origin } => {
@@ -190,6 +195,9 @@ impl Run<'_> {
                 for (&slot, &is_written) in buffers.iter().zip(&routine.writes) {
                     let address = self.memory.host_address(self.buffer(slot), is_written)?;
                     self.arguments.host.push(address);
+                }
+                if routine.work >= LONG_HOST_WORK {
+                    self.memory.submit()?;
                 }
                 let started = if routine.is_kernel { self.start_timing()? } else { None };
                 let (buffers, scalars) = (&self.arguments.host, &self.arguments.scalars);

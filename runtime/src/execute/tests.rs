@@ -102,6 +102,29 @@ fn inputs_go_up_once_and_outputs_come_down_when_fetched() {
 }
 
 #[test]
+fn long_chains_get_streams_of_their_own_and_wait_only_for_what_they_need() {
+    let add = |from, to| [allocate(to), launch(DEVICE_ADD, &[from, to], &[0])];
+    let chain = |state: u32, next: u32| {
+        let turn = [&add(state, next)[..], &[share(&[(state, next)]), Step::Free(Slot(next))]].concat();
+        [share(&[(state, 1)]), repeat(7, 20, turn)]
+    };
+    let both = launch(DEVICE_ADD, &[2, 3], &[0]);
+    let start = [&[input(0, 0)], &add(0, 1)[..], &chain(2, 4)].concat();
+
+    let mut rig = Rig::new([&start[..], &chain(3, 5), &[both]].concat(), vec![int(3)]);
+    assert_eq!(rig.run(&[1i64.into()]).unwrap(), [Value::from(23i64)]);
+    let mut log = rig.log();
+    log.dedup();
+    let expected =
+        "load, to 1, upload, to 1, launch, to 1, launch, to 2, after 1, launch, to 1, after 2, launch, to 0, finish";
+    assert_eq!(log.join(", "), format!("{expected}, download"));
+
+    let mut rig = Rig::new(start, vec![int(2)]);
+    rig.run(&[1i64.into()]).unwrap();
+    assert!(!rig.log().iter().any(|call| call.starts_with("to ")), "one chain needs one stream");
+}
+
+#[test]
 fn the_earlier_failure_wins() {
     let fail = |kernel| launch(kernel, &[], &[]);
     assert_eq!(failed_with(Rig::new(vec![fail(DEVICE_FAIL), fail(HOST_FAIL)], vec![]).run(&[])), DEVICE_FAULT);

@@ -7,7 +7,7 @@ use super::keep::Unkept;
 use super::pool::Pool;
 use crate::cpu::Algebraist;
 use crate::device::{Accelerator, DeviceError, KernelHandle, KernelSource, Product, Strides};
-use crate::plan::{Code, Figure, Plan, Routine, Step};
+use crate::plan::{Plan, Routine, Step};
 use crate::scalar::Scalar;
 
 /// The memory and the accelerator that runs use, one run at a time.
@@ -35,7 +35,7 @@ impl Workspace {
         let Some(accelerator) = self.accelerator.as_deref_mut() else { return Ok(()) };
         for step in all_steps(plan) {
             match step {
-                Step::Multiply { .. } if !self.has_multiplied => {
+                Step::Multiply { .. } if !self.has_multiplied && own_kernels(accelerator, step).is_empty() => {
                     multiply_anything(accelerator)?;
                     self.has_multiplied = true;
                 }
@@ -52,10 +52,7 @@ impl Workspace {
     /// routine that has one.
     pub(super) fn load(&mut self, plan: &Plan, routines: &[Routine]) -> Result<Vec<Option<KernelHandle>>, DeviceError> {
         let Some(accelerator) = self.accelerator.as_deref_mut() else { return Ok(vec![None; routines.len()]) };
-        let sources = routines.iter().map(|routine| match &routine.code {
-            Code::Accelerator(source) => Some(source),
-            Code::Host { .. } => None,
-        });
+        let sources = routines.iter().map(Routine::source);
         let own: FxHashSet<_> = all_steps(plan).into_iter().flat_map(|step| own_kernels(accelerator, step)).collect();
         let wanted: Vec<_> = sources.clone().flatten().chain(&own).collect();
         let mut handles = if wanted.is_empty() { Vec::new() } else { accelerator.load(&wanted)? }.into_iter();
@@ -73,8 +70,7 @@ fn own_kernels(accelerator: &dyn Accelerator, step: &Step) -> Vec<KernelSource> 
     match step {
         Step::Attend { attention, .. } => accelerator.attention_kernels(attention),
         // A product with a late size looks empty here, and loads any kernels when it runs.
-        Step::Multiply { product, .. } => accelerator
-            .product_kernels(&product.map(|figure| if let Figure::Fixed(n) = figure { n as usize } else { 0 })),
+        Step::Multiply { product, .. } => accelerator.product_kernels(&product.map(|figure| figure.or(0) as usize)),
         _ => Vec::new(),
     }
 }

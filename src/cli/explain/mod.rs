@@ -4,6 +4,7 @@ mod reasons;
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use shimmer_runtime::device::Product;
@@ -31,6 +32,11 @@ struct Entry {
 pub fn explain(file: &Path, flags: &ProgramFlags, json: bool, terminal: &Terminal) -> Result<(), Error> {
     let program = load::program(Source::File(file), flags, terminal)?;
     let binding = load::inputs(&program, flags, Unset::StandIn)?;
+    if terminal.is_verbose() {
+        let [cpu, gpu] = [Target::Cpu, Target::Gpu].map(|target| program.estimate(&binding, 1, target));
+        let [cpu, gpu] = [cpu, gpu].map(|seconds| terminal::time(Duration::from_secs_f64(seconds.min(1e15))));
+        terminal.detail(format_args!("a run is likely to take {cpu} on the CPU, and {gpu} on a GPU with its start"));
+    }
     list(&program, &binding, json)
 }
 

@@ -75,8 +75,6 @@ impl Host {
         let limit = self.size(self.graph.extent(repeat.counter));
         let params: Vec<(Id, Slot)> =
             repeat.states.iter().copied().zip(states.clone()).chain([(repeat.counter, counter)]).collect();
-        let outer_repeats = self.repeats;
-        self.repeats *= self.graph.estimate_turns(id);
         let (head, (condition, body)) = self.block(&params, |this| {
             let condition = (this.graph.as_bool(repeat.condition) != Some(true)).then(|| {
                 let holds = this.compute(&[repeat.condition])[0];
@@ -86,7 +84,6 @@ impl Host {
             });
             (condition, this.block(&[], |this| this.assign(&states, &repeat.next)).0)
         });
-        self.repeats = outer_repeats;
         self.steps.push(Step::Loop { counter, limit, head, condition, body });
         states
     }

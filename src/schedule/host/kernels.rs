@@ -63,7 +63,6 @@ impl Host {
         walk(&kernel.body, &mut |statement| {
             is_kernel |= matches!(statement, Stmt::For { .. } | Stmt::While { .. } | Stmt::Across { .. })
         });
-        self.schedule.work += self.repeats * work;
         self.steps.push(Step::Launch { kernel: self.schedule.kernels.len(), groups, buffers, scalars });
         self.schedule.kernels.push(Scheduled {
             kernel,

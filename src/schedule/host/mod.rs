@@ -37,7 +37,6 @@ pub fn schedule(graph: Graph, roots: &[Id], target: Target, merge: bool) -> Sche
         mappings: IdMap::default(),
         epochs: IdMap::default(),
         costs: Costs::default(),
-        repeats: 1.0,
         graph,
     };
     host.schedule.plan.constants = host.graph.tables.clone();
@@ -76,8 +75,6 @@ struct Host {
     /// For each node of the open block, how many effects come before the first that needs it.
     epochs: IdMap<u32>,
     costs: Costs,
-    /// How often the open block is likely to run.
-    repeats: f64,
 }
 
 /// Work that can fail merges only within its epoch, so that what is printed before a fault is printed.
@@ -190,7 +187,6 @@ impl Host {
             }
             op => unreachable!("{op:?} does not outlive specialization"),
         };
-        self.schedule.work += self.repeats * self.costs.work(&self.graph, id);
         self.slots.insert(id, slot);
     }
 

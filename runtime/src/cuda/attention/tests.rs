@@ -25,7 +25,7 @@ fn the_kernels_compile_for_each_generation() {
 /// A card runs the kernels for older ones too.
 #[test]
 fn every_engine_matches_the_formula() {
-    let Some(card) = available(Gpu::open(0)) else { return };
+    let Some(card) = available(Gpu::find(0)) else { return };
     let (mut gpu, cases, mut faults) = (Cuda::open(0).unwrap(), cases::all(), Vec::new());
     for architecture in
         ARCHITECTURES.into_iter().filter(|&older| older == card.architecture || older < card.architecture.min(90))

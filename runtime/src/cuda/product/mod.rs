@@ -134,7 +134,7 @@ mod tests {
 
     #[test]
     fn products_are_as_accurate_as_plain_sums() {
-        let Some(card) = available(Gpu::open(0)) else { return };
+        let Some(card) = available(Gpu::find(0)) else { return };
         if card.architecture != 90 {
             return eprintln!("skipped: the GPU is not a Hopper");
         }

@@ -103,7 +103,7 @@ fn routines() -> Vec<Routine> {
             Code::Accelerator(KernelSource { name, ..KernelSource::default() })
         };
         let writes = [vec![false, true], vec![true], vec![]][kernel % DEVICE_ADD].clone();
-        Routine { code, writes, is_kernel: true, origin: 0 }
+        Routine { code, writes, is_kernel: true, work: 1.0, origin: 0 }
     };
     (0..=DEVICE_FAIL).map(routine).collect()
 }
@@ -198,6 +198,16 @@ impl Accelerator for Simulator {
 
     fn algebra(&mut self, _: &Job, _: Option<Address>, _: Address) -> Result<(), DeviceError> {
         Err(DeviceError::Failed("the simulator has no linear algebra".to_owned()))
+    }
+
+    fn switch(&mut self, _: u64, stream: usize) -> Result<(), DeviceError> {
+        self.note(["to 0", "to 1", "to 2"][stream]);
+        Ok(())
+    }
+
+    fn wait_for(&mut self, stream: usize, _: u64) -> Result<(), DeviceError> {
+        self.note(["after 0", "after 1", "after 2"][stream]);
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError> {
