@@ -14,12 +14,41 @@ pub enum Algebra {
     Substitute { complex: bool, adjoint: bool },
     /// `[batch…, n]`, complex: the discrete Fourier transform. Neither direction divides by `n`.
     Fourier { inverse: bool },
+    /// `[batch…, n, length]`: each column starts as one of the matrix, and ends as one of each result in turn. The last
+    /// row is real. It has the values, if there are any, and is NaN if the routine has failed.
+    Decompose { kind: Decomposition, complex: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Decomposition {
+    /// Gives `L`, with anything above its diagonal.
+    Cholesky,
+    /// Of a matrix that is not wide. Gives `Q`, and then `R` with anything below its diagonal.
+    Qr,
+    /// Of a Hermitian matrix. Gives the vectors, and the values in ascending order.
+    Eigen,
+    /// Of a matrix that is not wide. Gives `U`, `Vᴴ`, and the values in descending order.
+    Singular,
+}
+
+impl Decomposition {
+    /// Whether a square matrix follows the one that is shaped like the input.
+    pub fn has_second_factor(self) -> bool {
+        matches!(self, Decomposition::Qr | Decomposition::Singular)
+    }
+
+    /// The rows of the matrix, when its `n` columns are this long.
+    pub fn matrix_rows(self, length: usize, n: usize) -> usize {
+        length - 1 - if self.has_second_factor() { n } else { 0 }
+    }
 }
 
 impl Algebra {
     pub fn is_complex(self) -> bool {
         match self {
-            Algebra::Factor { complex } | Algebra::Substitute { complex, .. } => complex,
+            Algebra::Factor { complex } | Algebra::Substitute { complex, .. } | Algebra::Decompose { complex, .. } => {
+                complex
+            }
             Algebra::Fourier { .. } => true,
         }
     }
@@ -29,6 +58,10 @@ impl Algebra {
             Algebra::Factor { .. } => "an LU factorisation",
             Algebra::Substitute { .. } => "a solve with LU factors",
             Algebra::Fourier { .. } => "a Fourier transform",
+            Algebra::Decompose { kind: Decomposition::Cholesky, .. } => "a Cholesky factorisation",
+            Algebra::Decompose { kind: Decomposition::Qr, .. } => "a QR factorisation",
+            Algebra::Decompose { kind: Decomposition::Eigen, .. } => "an eigendecomposition",
+            Algebra::Decompose { kind: Decomposition::Singular, .. } => "a singular value decomposition",
         }
     }
 }

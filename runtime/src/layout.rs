@@ -35,4 +35,13 @@ pub enum Action {
     Trace(Template),
     /// Writes a data file. The first leaf is its path.
     Save(Layout),
+    /// Draws the record that [`Figure`](crate::picture::Figure) describes: into its `file`, or else as printed lines.
+    Draw(Picture, Layout),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Picture {
+    Lines,
+    Dots,
+    Heatmap,
 }

@@ -13,6 +13,7 @@ pub mod device;
 pub mod execute;
 pub mod layout;
 pub mod monitor;
+pub mod picture;
 pub mod plan;
 pub mod scalar;
 pub mod value;

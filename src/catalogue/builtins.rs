@@ -132,6 +132,9 @@ const DOCS: &[(&str, &str)] = &[
     // Others
     ("load", "Reads a CSV, TSV, JSON, NPY, NPZ or safetensors file. A relative path starts in the program's folder."),
     ("save", "Writes a value to a file, in the format that its extension names."),
+    ("plot", "Draws `y` against `x` as a line, or one for each field or column. `file:` is `.svg` or `.png`."),
+    ("scatter", "Like `plot`, with a dot for each point."),
+    ("heatmap", "Draws a matrix as colours, with row 0 at the top. `file:` is `.svg` or `.png`."),
     ("stop_gradient", "`x`, hidden from derivatives."),
     ("all_streams_complete", "After `AWAIT`, waits for every stream."),
 ];

@@ -35,7 +35,9 @@ impl Checker<'_> {
                 let is_own = function.parameters.iter().any(|own| own.name.name == *name)
                     || binds(&function.body.statements, name)
                     || self.find(name).is_some();
-                !is_own && self.is_predefined(name) && !matches!(&**name, "save" | "all_streams_complete")
+                !is_own
+                    && self.is_predefined(name)
+                    && !matches!(&**name, "save" | "plot" | "scatter" | "heatmap" | "all_streams_complete")
             }),
             ExprKind::If { .. } | ExprKind::Braces(_) | ExprKind::Error => false,
             _ => true,

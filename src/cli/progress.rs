@@ -172,6 +172,10 @@ impl<S: Sink> Sink for Aside<S> {
         self.0.save(path, value)
     }
 
+    fn save_picture(&mut self, path: &str, bytes: &[u8]) -> Result<(), SinkError> {
+        self.0.save_picture(path, bytes)
+    }
+
     fn load(&mut self, load: usize, path: &str) -> Result<Loaded, SinkError> {
         self.0.load(load, path)
     }

@@ -76,7 +76,7 @@ fn carriers(graph: &Graph, id: Id) -> &[Id] {
         Op::Binary(_) if node.ty.is_float() => operands,
         Op::Library(Library::Algebra(Algebra::Substitute { .. })) => &operands[..2],
         Op::Library(Library::Algebra(_) | Library::Factors { .. } | Library::Determinant { .. }) => &operands[..1],
-        Op::Implicit { unknowns, changes, .. } => &operands[(2 * unknowns + changes).into()..][..changes.into()],
+        Op::Implicit { unknowns, changes, .. } => &operands[(2 * unknowns + changes) as usize..][..changes as usize],
         Op::Select => &operands[1..3],
         Op::Pick => &operands[1..],
         Op::Build | Op::Scan(_) | Op::Reduce(Reducer::Fold(_)) => &operands[operands.len() - 1..],

@@ -21,7 +21,7 @@ impl Solution {
         let (equations, which) = Implicit::open(graph, id)?;
         let Op::Implicit { unknowns, changes, is_symmetric, .. } = graph[id].op else { return None };
         let operands = graph[id].operands.clone();
-        let sibling = |(which, &value): (u8, &Id)| {
+        let sibling = |(which, &value): (u32, &Id)| {
             graph.make(Op::Implicit { unknowns, changes, which, is_symmetric }, graph[value].ty, &operands)
         };
         let solved: Vec<Id> = (0..).zip(&equations.values).map(sibling).collect();

@@ -32,6 +32,10 @@ impl Sink for Console<'_> {
         data::write(&resolve(self.program, path), value).map_err(SinkError::Save)
     }
 
+    fn save_picture(&mut self, path: &str, bytes: &[u8]) -> Result<(), SinkError> {
+        data::write_bytes(&resolve(self.program, path), bytes).map_err(SinkError::Save)
+    }
+
     fn load(&mut self, load: usize, path: &str) -> Result<Loaded, SinkError> {
         let load = &self.loads[load];
         let (value, is_exact) = read(&load.from, path, &load.text_columns)
@@ -64,6 +68,10 @@ impl Sink for Silence<'_> {
     }
 
     fn trace(&mut self, _: &str) -> Result<(), SinkError> {
+        Ok(())
+    }
+
+    fn save_picture(&mut self, _: &str, _: &[u8]) -> Result<(), SinkError> {
         Ok(())
     }
 

@@ -164,7 +164,13 @@ fn single_cost(graph: &Graph, id: Id) -> f64 {
         Op::Library(Library::Algebra(routine)) => {
             let shape = &node.operands[node.operands.len() - node.rank..];
             let length = graph.estimate(shape[shape.len() - 1 - usize::from(routine.is_complex())]);
-            let each = if matches!(routine, Algebra::Fourier { .. }) { length.max(2.0).log2() } else { length / 4.0 };
+            let each = match routine {
+                Algebra::Fourier { .. } => length.max(2.0).log2(),
+                Algebra::Decompose { complex, .. } => {
+                    2.0 * graph.estimate(shape[shape.len() - 2 - usize::from(complex)])
+                }
+                _ => length / 4.0,
+            };
             each * graph.estimate_elements(shape)
         }
         Op::Library(_) => 64.0 * graph.estimate_elements(&node.operands[1..]),

@@ -27,8 +27,8 @@ impl Implicit {
         let Op::Implicit { unknowns, changes, which, is_symmetric } = graph[id].op else { return None };
         let mut operands = graph.open(id).into_iter();
         let [unknowns, changes, values, residuals, responses] = [unknowns, changes, unknowns, changes, unknowns]
-            .map(|count| operands.by_ref().take(count.into()).collect());
-        Some((Implicit { unknowns, changes, values, residuals, responses, is_symmetric }, which.into()))
+            .map(|count| operands.by_ref().take(count as usize).collect());
+        Some((Implicit { unknowns, changes, values, residuals, responses, is_symmetric }, which as usize))
     }
 }
 
@@ -37,8 +37,8 @@ impl Graph {
     pub fn implicit(&mut self, implicit: &Implicit) -> Vec<Id> {
         let Implicit { unknowns, changes, values, residuals, responses, is_symmetric } = implicit;
         let operands = [&unknowns[..], changes, values, residuals, responses].concat();
-        let (unknowns, changes, is_symmetric) = (unknowns.len() as u8, changes.len() as u8, *is_symmetric);
-        let node = |(which, &value): (u8, &Id)| {
+        let (unknowns, changes, is_symmetric) = (unknowns.len() as u32, changes.len() as u32, *is_symmetric);
+        let node = |(which, &value): (u32, &Id)| {
             self.intern(Op::Implicit { unknowns, changes, which, is_symmetric }, self[value].ty, &operands)
         };
         (0..).zip(values).map(node).collect()
@@ -49,6 +49,6 @@ impl Op {
     /// The operand that is the value of an `Implicit` node.
     pub fn solution(self, operands: &[Id]) -> Option<Id> {
         let Op::Implicit { unknowns, changes, which, .. } = self else { return None };
-        Some(operands[usize::from(unknowns + changes + which)])
+        Some(operands[(unknowns + changes + which) as usize])
     }
 }

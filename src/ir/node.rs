@@ -119,9 +119,9 @@ pub enum Op {
     Integral,
     /// One value of an [`Implicit`](super::Implicit). Like a binding, it gives way to that once derivatives are taken.
     Implicit {
-        unknowns: u8,
-        changes: u8,
-        which: u8,
+        unknowns: u32,
+        changes: u32,
+        which: u32,
         is_symmetric: bool,
     },
     /// `[source, shape…]`: one result of an `Integral`, `Loop`, `Recursive`, `Recurse` or `Load`.
@@ -202,7 +202,7 @@ impl Op {
         match self {
             Op::Build | Op::Scan(_) => operands - 1,
             Op::Reduce(_) | Op::Integral => 1,
-            Op::Implicit { unknowns, changes, .. } => (unknowns + changes).into(),
+            Op::Implicit { unknowns, changes, .. } => (unknowns + changes) as usize,
             Op::Scatter { binders, .. } => binders as usize,
             Op::Loop { states } => 1 + states as usize,
             Op::Recursive { params, .. } => params as usize,

@@ -48,8 +48,8 @@ fn stacked(graph: &mut Graph, array: Id, early: &[Id], between: usize, late: &[I
     graph.build(&[early, &own[..between], late, &own[between..]].concat(), element)
 }
 
-/// A node with the value of a routine, for one lane to compute.
-pub fn expand(graph: &mut Graph, id: Id, routine: Algebra) -> Id {
+/// A node with the value of a routine, for one lane to compute, unless it is one for large matrices only.
+pub fn expand(graph: &mut Graph, id: Id, routine: Algebra) -> Option<Id> {
     graph.span = graph[id].span;
     let (data, shape) = (graph[id].operands[0], graph.shape_in_numbers(id, routine.is_complex()));
     let (at, size) = (graph.new_indices(&shape), shape[shape.len() - 1]);
@@ -62,8 +62,9 @@ pub fn expand(graph: &mut Graph, id: Id, routine: Algebra) -> Id {
             substitute(graph, &factors, &outer[..factors.batch.len()], item, adjoint)
         }
         Algebra::Fourier { inverse } => fourier(graph, item, size, inverse),
+        Algebra::Decompose { .. } => return None,
     };
-    if outer.is_empty() { result } else { Number::read(graph, result, inner).build(graph, &at) }
+    Some(if outer.is_empty() { result } else { Number::read(graph, result, inner).build(graph, &at) })
 }
 
 /// Replaces the array `count` times. `next` is given the array and the turn.

@@ -9,6 +9,7 @@ mod format;
 mod inputs;
 mod library;
 mod pages;
+mod pictures;
 mod repl;
 mod shell;
 #[cfg(unix)]

@@ -20,11 +20,11 @@ pub struct DataError {
 }
 
 impl DataError {
-    pub(super) fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         DataError { message: message.into(), help: None, path: None, line: None, is_missing: false }
     }
 
-    pub(super) fn with_help(self, help: impl Into<String>) -> Self {
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
         DataError { help: Some(help.into()), ..self }
     }
 
@@ -32,7 +32,7 @@ impl DataError {
         DataError { line: Some(line), ..self }
     }
 
-    pub(super) fn in_file(self, path: &Path) -> Self {
+    pub(crate) fn in_file(self, path: &Path) -> Self {
         DataError { path: Some(path.to_owned()), ..self }
     }
 

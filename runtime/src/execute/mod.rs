@@ -50,6 +50,8 @@ pub trait Sink {
     /// `path` is as the program wrote it.
     fn save(&mut self, path: &str, value: &Value) -> Result<(), SinkError>;
 
+    fn save_picture(&mut self, path: &str, bytes: &[u8]) -> Result<(), SinkError>;
+
     /// Reads a file for the `load` of that number.
     fn load(&mut self, load: usize, path: &str) -> Result<Loaded, SinkError>;
 }

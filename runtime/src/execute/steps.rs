@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use super::memory::BufferId;
-use super::{Cause, Run, RunError, Sink, Work, sort};
+use super::{Cause, Run, RunError, Sink, SinkError, Work, sort};
 use crate::cpu;
 use crate::device::{Address, Product, Sort};
 use crate::layout::{Action, Layout};
+use crate::picture;
 use crate::plan::{Code, Figure, Function, Origin, Size, Slot, Step, Tensor};
 use crate::scalar::Scalar;
 
@@ -308,6 +309,14 @@ impl Run<'_> {
                 let path = self.assemble(&Layout::Leaf, &mut leaves)?;
                 let value = self.assemble(layout, &mut leaves)?;
                 sink.save(path.as_str().expect("the path of a file is one text"), &value)
+            }
+            Action::Draw(kind, layout) => {
+                let parts = self.assemble(layout, &mut leaves)?;
+                let figure = picture::Figure::new(*kind, &parts)?;
+                match parts.field("file").and_then(|file| file.as_str()) {
+                    Some(path) => sink.save_picture(path, &figure.as_file(path).map_err(SinkError::Save)?),
+                    None => sink.print(&figure.as_text()),
+                }
             }
         }?)
     }

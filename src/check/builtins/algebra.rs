@@ -1,17 +1,20 @@
 //! `solve`, `inv`, `det`, `fft` and `ifft`. Leading axes are a batch, as in NumPy.
 
+use shimmer_runtime::algebra::Decomposition;
+
 use super::Builtin;
 use crate::check::checker::{Checked, Checker};
 use crate::check::path::Complaint;
 use crate::check::value::{Grade, Operand, Tensor, Value};
 use crate::check::values::Kind;
-use crate::ir::{Algebra, Factors, Id, Number};
+use crate::ir::{Algebra, Binary, Factors, Id, Number};
 
 pub const TABLE: &[Builtin] = &[
     Builtin::new("solve", &["A", "b"], |checker, call| checker.solve(&call[0], &call[1])),
     Builtin::new("inv", &["A"], |checker, call| checker.inverse(&call[0])),
     Builtin::new("det", &["A"], |checker, call| checker.determinant(&call[0])),
     Builtin::new("_pivots", &["A"], |checker, call| checker.pivots(&call[0])),
+    Builtin::new("_decompose", &["kind", "A"], |checker, call| checker.decompose(&call[0], &call[1])),
     Builtin::new("fft", &["x", "axis?"], |checker, call| checker.fourier(&call[0], call.get(1), false)),
     Builtin::new("ifft", &["x", "axis?"], |checker, call| checker.fourier(&call[0], call.get(1), true)),
 ];
@@ -87,6 +90,28 @@ impl Checker<'_> {
         let stays = graph.equal(swap, own);
         let element = Number::select(graph, stays, pivot, negated);
         Ok(self.array_of(element, &[item, vec![step]].concat(), kind))
+    }
+
+    /// The results of a [`Decomposition`] of one matrix, each under the last. It has no derivative of its own.
+    fn decompose(&mut self, name: &Operand, operand: &Operand) -> Checked<Value> {
+        let decomposition = match self.known_word(Some(name), "kind", &["cholesky", "qr", "eigh", "svd"])? {
+            "cholesky" => Decomposition::Cholesky,
+            "qr" => Decomposition::Qr,
+            "eigh" => Decomposition::Eigen,
+            _ => Decomposition::Singular,
+        };
+        let matrix = self.numbers(operand, "a decomposition")?.map(|part| self.graph.stop_gradient(part));
+        let (kind, shape) = (self.float_kind(self.kind(matrix)), self.graph.shape(matrix.re));
+        let length = if decomposition.has_second_factor() { self.graph.add(shape[0], shape[1]) } else { shape[0] };
+        let length = self.graph.with(Binary::Add, length, 1);
+        let place = self.graph.new_indices(&[shape[1], length]);
+        // What the further rows start with does not matter.
+        let row = self.confine(place[1], shape[0]);
+        let data = self.number_at(matrix, &[row, place[0]], kind).build(&mut self.graph, &place);
+        let routine = Algebra::Decompose { kind: decomposition, complex: kind.is_complex };
+        let results = self.graph.algebra(routine, data, None);
+        let element = Number::read(&mut self.graph, results, &place);
+        Ok(self.array_of(element, &[place[1], place[0]], kind))
     }
 
     fn fourier(&mut self, operand: &Operand, axis: Option<&Operand>, inverse: bool) -> Checked<Value> {

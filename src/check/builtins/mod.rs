@@ -10,6 +10,7 @@ mod moving;
 mod numerics;
 mod ordering;
 mod philox;
+mod pictures;
 mod random;
 mod reducing;
 mod running;
@@ -38,6 +39,7 @@ const FAMILIES: &[&[Builtin]] = &[
     sets::TABLE,
     random::TABLE,
     numerics::TABLE,
+    pictures::TABLE,
     OTHERS,
 ];
 

@@ -254,7 +254,7 @@ impl<'a> Lowering<'a> {
                 Op::Library(library) => {
                     let equal = match library {
                         Library::ArgSort => merge_sort(self.graph, id).ok_or(Unfit)?,
-                        Library::Algebra(routine) => expand(self.graph, id, routine),
+                        Library::Algebra(routine) => expand(self.graph, id, routine).ok_or(Unfit)?,
                         _ => return Err(Unfit),
                     };
                     self.compute(&[equal])?;

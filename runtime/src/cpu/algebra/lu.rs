@@ -66,7 +66,7 @@ fn pivot_position<T: Number>(column: &[T]) -> usize {
     best
 }
 
-fn subtract_multiple<T: Number>(from: &mut [T], of: &[T], factor: T) {
+pub fn subtract_multiple<T: Number>(from: &mut [T], of: &[T], factor: T) {
     from.iter_mut().zip(of).for_each(|(from, &of)| *from -= of * factor);
 }
 

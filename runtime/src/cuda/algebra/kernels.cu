@@ -1,4 +1,4 @@
-// Small factorisations, solves and Fourier transforms, and the swaps of large ones as cuSOLVER has them.
+// Small factorisations, solves and Fourier transforms, and the results of large ones to and from cuSOLVER's layout.
 // The text before this defines `Real`, `COMPLEX` and `THREADS`, and one of the names that pick a kernel.
 
 typedef long long i64;
@@ -128,5 +128,21 @@ KERNEL(convert_swaps, Number* ours, int* theirs, int to_theirs) {
     if (step >= end_group) return;
     if (to_theirs) theirs[step] = to_count(ours[step]) + 1;
     else ours[step] = Number{Real(theirs[step] - 1)};
+}
+#endif
+
+#ifdef COPY_COLUMNS
+// A thread for each element.
+KERNEL(copy_columns, const Number* from, Number* to, int rows, int from_stride, int to_stride) {
+    const i64 at = first_group + i64(blockIdx.x) * THREADS + threadIdx.x;
+    if (at < end_group) to[at / rows * to_stride + at % rows] = from[at / rows * from_stride + at % rows];
+}
+#endif
+
+#ifdef PUT_VALUES
+// A thread for each element of a decomposition's last row.
+KERNEL(put_values, const int* status, const Real* values, Number* row, int has_values, int stride) {
+    const i64 at = first_group + i64(blockIdx.x) * THREADS + threadIdx.x;
+    if (at < end_group) row[at * stride] = Number{*status ? Real(__int_as_float(0x7fc00000)) : has_values ? values[at] : Real(0)};
 }
 #endif

@@ -1,5 +1,6 @@
 //! Factors, solves and Fourier transforms: small ones in kernels of our own, and large ones on cuSOLVER and cuFFT.
 
+mod decompose;
 mod fft;
 mod solver;
 
@@ -94,6 +95,7 @@ impl Libraries {
                 let plan = fft.plan(job)?;
                 with_block(gpu, plan.work_bytes, |_, work| fft.transform(plan, job, data, work, inverse))
             }
+            (Algebra::Decompose { kind, .. }, _) => decompose::run(gpu, self.solver()?, job, kind, data),
             (_, false) => eliminate(gpu, self.solver()?, job, factors, data),
         }
     }
@@ -102,6 +104,8 @@ impl Libraries {
 fn is_small(&Job { routine, batch, length, .. }: &Job) -> bool {
     match routine {
         Algebra::Fourier { .. } => length == 1 || (length <= SHORT_SIGNAL && batch <= FEW_SAMPLES / length),
+        // Small ones are written in Shimmer.
+        Algebra::Decompose { .. } => false,
         _ => length <= SMALL_MATRIX || (length <= MEDIUM_MATRIX && batch >= MANY),
     }
 }
@@ -176,7 +180,10 @@ mod tests {
         for (element, complex) in [(Scalar::F32, false), (Scalar::F64, false), (Scalar::F32, true), (Scalar::F64, true)]
         {
             let job = Job { routine: Algebra::Factor { complex }, element, batch: 1, vectors: 2, length: 1 };
-            for name in ["factor", "substitute", "convert_swaps"].into_iter().chain(complex.then_some("fourier")) {
+            for name in ["factor", "substitute", "convert_swaps", "copy_columns", "put_values"]
+                .into_iter()
+                .chain(complex.then_some("fourier"))
+            {
                 let ptx = nvrtc.ptx(&source(&job, name, THREADS, 1), 80).unwrap();
                 assert!(ptx.contains(&format!(".entry {name}(")));
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::CUstream;
 
+use super::decompose::Routines;
 use crate::algebra::Job;
 use crate::cuda::library::{Library, Package};
 use crate::cuda::queue::Queue;
@@ -29,14 +30,15 @@ const ADJOINT: c_int = 2;
 const MOST_ELEMENTS: usize = 1 << 30;
 
 /// 0 is success.
-type Status = c_int;
-type Handle = *mut c_void;
+pub type Status = c_int;
+pub type Handle = *mut c_void;
 
 /// The functions for one type of number. Each matrix is an address and a leading dimension.
 struct Typed {
     work_size: unsafe extern "C" fn(Handle, c_int, c_int, u64, c_int, *mut c_int) -> Status,
     factor: unsafe extern "C" fn(Handle, c_int, c_int, u64, c_int, u64, u64, u64) -> Status,
     substitute: unsafe extern "C" fn(Handle, c_int, c_int, c_int, u64, c_int, u64, u64, c_int, u64) -> Status,
+    routines: Routines,
 }
 
 struct Functions {
@@ -56,6 +58,7 @@ impl Functions {
                     work_size: library.function(&format!("cusolverDn{letter}getrf_bufferSize"))?,
                     factor: library.function(&format!("cusolverDn{letter}getrf"))?,
                     substitute: library.function(&format!("cusolverDn{letter}getrs"))?,
+                    routines: Routines::bind(library, letter)?,
                 })
             };
             Ok(Functions {
@@ -99,6 +102,15 @@ impl Solver {
 
     fn typed(&self, job: &Job) -> &Typed {
         &self.functions.typed[2 * usize::from(job.routine.is_complex()) + usize::from(job.element == Scalar::F64)]
+    }
+
+    pub fn routines(&self, job: &Job) -> &Routines {
+        &self.typed(job).routines
+    }
+
+    /// `action` says what failed, if it does.
+    pub fn call(&self, function: impl FnOnce(Handle) -> Status, action: &str) -> Result<(), DeviceError> {
+        check(self.queue.enter(|| function(self.handle)), action)
     }
 
     pub fn work_bytes(&self, job: &Job, matrix: Address) -> Result<usize, DeviceError> {

@@ -243,6 +243,10 @@ impl Sink for Recorder {
         Ok(())
     }
 
+    fn save_picture(&mut self, path: &str, bytes: &[u8]) -> Result<(), SinkError> {
+        self.print(&format!("{path}: {} bytes", bytes.len()))
+    }
+
     fn load(&mut self, _: usize, path: &str) -> Result<crate::execute::Loaded, SinkError> {
         Err(SinkError::Load { message: format!("there is no {path}"), help: None })
     }
