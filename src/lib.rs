@@ -12,6 +12,43 @@
 //! assert_eq!(outputs["energy"].as_scalar(), Some(14.0));
 //! # Ok::<(), shimmer_lang::Error>(())
 //! ```
+//!
+//! # Values
+//!
+//! An input is anything that converts to a [`Value`]: a number, a text, a slice, a vector, or with the `ndarray` feature
+//! an array or a view. Converting copies the elements once, and a `Value` is then shared by every run that takes it.
+//!
+//! ```
+//! # #[cfg(feature = "ndarray")] {
+//! use ndarray::{Ix2, array};
+//! use shimmer_lang::{Inputs, ShimmerCompiler};
+//!
+//! let program = ShimmerCompiler::new().compile("ATTN A: real[m, n]\n⭐ gram := Aᵀ ⊗ A")?;
+//! let outputs = program.run(Inputs::new().with("A", array![[1.0, 2.0], [3.0, 4.0]]))?;
+//! assert_eq!(outputs["gram"].as_ndarray::<f64, Ix2>().unwrap(), array![[10.0, 14.0], [14.0, 20.0]]);
+//! # }
+//! # Ok::<(), shimmer_lang::Error>(())
+//! ```
+//!
+//! # Errors
+//!
+//! An [`Error`] is a [`miette::Diagnostic`]. It displays as its message, and `{:?}` gives the whole report.
+//!
+//! ```
+//! let error = shimmer_lang::ShimmerCompiler::new().compile("⭐ y := sqr(2)").unwrap_err();
+//! assert_eq!(error.to_string(), "`sqr` is not defined");
+//! assert!(format!("{error:?}").contains("did you mean `sqrt`?"));
+//! ```
+//!
+//! # Features
+//!
+//! | feature | gives | default |
+//! |---|---|---|
+//! | `cuda` | NVIDIA GPUs. Their libraries are opened at run time, so building needs none of them | yes |
+//! | `gpu` | every kind of GPU | yes |
+//! | `ndarray` | conversions to and from the arrays of `ndarray` 0.17 | yes |
+
+#![warn(missing_docs)]
 
 #[allow(dead_code, reason = "the REPL and the language server are about to use it")]
 mod catalogue;

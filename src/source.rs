@@ -47,6 +47,17 @@ impl Sources {
         &self.files[id.0 as usize]
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &SourceFile> {
+        self.files.iter()
+    }
+
+    /// `FILE:LINE: ` and the line on which a span starts, with nothing in it that would end a comment.
+    pub fn cite(&self, span: Span) -> String {
+        let (SourceFile { name, text }, line) = (self.file(span.file), self.position(span).0);
+        format!("{name}:{line}: {}", text.split('\n').nth(line - 1).unwrap_or_default().trim())
+            .replace(char::is_control, " ")
+    }
+
     pub fn text(&self, span: Span) -> &str {
         self.file(span.file).text.get(span.start as usize..span.end as usize).unwrap_or_default()
     }

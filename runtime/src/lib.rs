@@ -15,5 +15,6 @@ pub mod layout;
 pub mod monitor;
 pub mod picture;
 pub mod plan;
+pub mod precompiled;
 pub mod scalar;
 pub mod value;

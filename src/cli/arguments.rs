@@ -5,6 +5,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
+use clap_complete::Shell;
 
 use crate::driver::Device;
 
@@ -32,7 +33,7 @@ pub struct Arguments {
 pub enum Command {
     /// Compile and run a program
     Run {
-        /// The program, or `-` for standard input
+        /// The program, a `.shmc` file, or `-` for standard input
         file: PathBuf,
         #[command(flatten)]
         program: ProgramFlags,
@@ -69,7 +70,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Write a program's IR or its kernels' source, with no need of a GPU
+    /// Build a `.shmc` file, or write a program's IR or its kernels' source. Needs no GPU
     Compile {
         file: PathBuf,
         #[command(flatten)]
@@ -96,6 +97,10 @@ pub enum Command {
         #[command(flatten)]
         program: ProgramFlags,
     },
+    /// List the devices and libraries that were found, try each, and say how to mend what is missing
+    Doctor,
+    /// Write a script that completes these commands in a shell
+    Completions { shell: Shell },
 }
 
 #[derive(Debug, Args)]
@@ -106,18 +111,18 @@ pub struct ProgramFlags {
     /// Give an input: a literal, or `@` and a data file
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
-    /// What `real` is, unless the program says `PRECISION f32`
-    #[arg(long, default_value = "f64")]
-    pub precision: Precision,
-    /// The seed of the random numbers
-    #[arg(long, value_name = "N", default_value = "0")]
-    pub seed: u64,
+    /// What `real` is, unless the program says `PRECISION f32` [default: f64]
+    #[arg(long)]
+    pub precision: Option<Precision>,
+    /// The seed of the random numbers [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// The most threads to compute with [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
-    /// From 0, which fuses nothing, to 3
-    #[arg(short = 'O', long, value_name = "LEVEL", default_value = "2", value_parser = value_parser!(u8).range(0..=3))]
-    pub opt_level: u8,
+    /// From 0, which fuses nothing, to 3 [default: 2]
+    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = value_parser!(u8).range(0..=3))]
+    pub opt_level: Option<u8>,
     /// Print each `◊` binding to standard error as it is bound
     #[arg(long)]
     pub trace: bool,
@@ -141,13 +146,16 @@ pub struct RunFlags {
 
 #[derive(Debug, Args)]
 pub struct Emission {
-    /// Compile for a GPU
+    /// Compile for a GPU, and keep the kernels in the file
     #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, default_missing_value = "cuda")]
     pub gpu: Option<Gpu>,
-    /// What to write
+    /// The compute capabilities to compile for, such as 8.0,9.0 [default: from 7.0 to 12.0]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = architecture)]
+    pub arch: Vec<u32>,
+    /// Write this for people to read, in place of a `.shmc` file
     #[arg(long, value_name = "FORM")]
     pub emit: Option<Form>,
-    /// Write to this file, and not to standard output
+    /// Where to write [default: FILE.shmc, or with --emit, standard output]
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
 }
@@ -184,6 +192,12 @@ impl Arguments {
     /// Ends the process after `--help`, `--version` or a wrong call.
     pub fn from_command_line() -> Self {
         Self::parse_from(spelled_out(std::env::args_os().collect()))
+    }
+
+    pub fn completions(shell: Shell) -> Vec<u8> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::command(), "shimmer", &mut script);
+        script
     }
 }
 
@@ -230,6 +244,12 @@ fn has_only_flags(words: &[OsString]) -> bool {
     let as_repl = || Arguments::try_parse_from(["shimmer".into(), "repl".into()].iter().chain(&words[1..]));
     starts_with_flag
         && matches!(as_repl(), Ok(Arguments { command: Command::Repl { files, .. }, .. }) if files.is_empty())
+}
+
+/// A compute capability without its dot.
+fn architecture(text: &str) -> Result<u32, &'static str> {
+    let number = text.trim().trim_start_matches("sm_").replacen('.', "", 1).parse().ok();
+    number.filter(|number| *number >= 70).ok_or("write a compute capability of 7.0 or later, as 9.0, 90 or sm_90")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

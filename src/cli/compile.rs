@@ -1,66 +1,134 @@
 //! `shimmer compile`.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use shimmer_runtime::plan::Code;
+use shimmer_runtime::precompiled::Image;
 
 use super::arguments::{Emission, Form, Gpu, ProgramFlags};
+use super::emit;
 use super::load::{self, Source};
-use super::terminal::{Terminal, to_file, to_stdout};
-use crate::driver::{Build, Device, Error, Kind, Program, Unset, to_ptx};
+use super::progress::Meter;
+use super::terminal::{self, Terminal, to_file, to_stdout};
+use crate::driver::{self, Binding, Device, Error, Kind, Program, Unset};
+use crate::ir::InputSource;
 use crate::schedule::Target;
-
-/// The compute capability that PTX is written for. A driver compiles it for that and for every later GPU.
-const PTX_ARCHITECTURE: u32 = 80;
 
 pub fn compile(file: &Path, flags: &ProgramFlags, emission: &Emission, terminal: &Terminal) -> Result<(), Error> {
     let not_built = |what: &str| {
         Err(Error::new(Kind::Call, format!("{what} is not built yet"))
-            .advise("use `--emit ir`, `--emit cuda` or `--emit ptx`, or run the source with `shimmer run`"))
+            .advise("use `--gpu=cuda`, `--emit ir`, `--emit cuda` or `--emit ptx`"))
     };
-    let form = match (emission.gpu, emission.emit) {
+    match (emission.gpu, emission.emit) {
         (Some(Gpu::Metal), _) => return not_built("compiling for Metal"),
-        (_, None) => return not_built("compiling to a `.shmc` file"),
-        (_, Some(form @ (Form::Ir | Form::Cuda | Form::Ptx))) => form,
+        (_, None | Some(Form::Ir | Form::Cuda | Form::Ptx)) => {}
         (_, Some(form)) => return not_built(&format!("`--emit {form:?}`").to_lowercase()),
-    };
-    let program = load::program(Source::File(file), flags, terminal)?;
+    }
+    let (path, meter) = (destination(file, emission)?, Meter::start("compiling"));
+    let mut program = load::program(Source::File(file), flags, terminal)?;
     let binding = load::inputs(&program, flags, Unset::StandIn)?;
 
-    let mut text = load::stand_in_note(&binding).map_or(String::new(), |note| comment(&note) + "\n");
-    text += &if form == Form::Ir {
-        let for_gpu = emission.gpu.is_some() || matches!(flags.device, Device::Cuda(_));
-        program.optimized(&binding.known, if for_gpu { Target::Gpu } else { Target::Cpu })
+    let for_gpu = emission.gpu.is_some() || !emission.arch.is_empty();
+    let bytes = if let Some(form) = emission.emit {
+        let target = if for_gpu || matches!(flags.device, Device::Cuda(_)) { Target::Gpu } else { Target::Cpu };
+        emit::text(&program, &binding, form, target, emission.arch.first().copied())?.into_bytes()
     } else {
-        kernels(&program, &program.build(&binding.known, Target::Gpu), form)?
+        let mut notes = keep_literals(&mut program, flags)?;
+        let mut archive = program.archive();
+        if for_gpu {
+            (archive.prefers_gpu, archive.images) =
+                (true, kernels(&program, binding, flags, &emission.arch, &mut notes)?);
+        }
+        notes.extend(path.as_deref().and_then(|path| data_note(&program, path)));
+        notes.iter().for_each(|note| terminal.report(note));
+        archive.to_bytes()
     };
-    match emission.output.as_deref().filter(|path| *path != Path::new("-")) {
-        Some(path) => to_file(path, &text),
-        None => to_stdout(|out| out.write_all(text.as_bytes())),
-    }
+    drop(meter);
+    let Some(path) = path else { return to_stdout(|out| out.write_all(&bytes)) };
+    to_file(&path, &bytes)?;
+    terminal.detail(format_args!("wrote {} to {}", terminal::bytes(bytes.len() as f64), path.display()));
+    Ok(())
 }
 
-/// Each kernel is a whole translation unit, under a comment that says where it came from.
-fn kernels(program: &Program, build: &Build, form: Form) -> Result<String, Error> {
-    let on_gpu = build.routines().iter().zip(&build.schedule.kernels).filter_map(|(routine, scheduled)| {
-        let Code::Accelerator(source) = &routine.code else { return None };
-        let place = build.place(scheduled.origin, &program.sources);
-        Some((source, comment(&format!("{}, from {place}: {}.", source.name, scheduled.description))))
-    });
-    let (sources, headings): (Vec<_>, Vec<_>) = on_gpu.unzip();
-    if sources.is_empty() {
-        return Ok(comment("The program has no kernel of its own for the GPU."));
-    }
-    let texts = match form {
-        Form::Ptx => to_ptx(&sources, PTX_ARCHITECTURE).map_err(Error::from_device)?,
-        _ => sources.iter().map(|source| source.text.clone()).collect(),
+/// `None` is standard output.
+fn destination(file: &Path, emission: &Emission) -> Result<Option<PathBuf>, Error> {
+    let path = match &emission.output {
+        Some(path) if path == Path::new("-") => return Ok(None),
+        Some(path) => path.clone(),
+        None if emission.emit.is_some() => return Ok(None),
+        None if file == Path::new("-") => {
+            return Err(Error::new(Kind::Call, "the compiled program has no name").advise("give one with `-o`"));
+        }
+        None => file.with_extension("shmc"),
     };
-    let parts: Vec<String> =
-        headings.iter().zip(texts).map(|(head, text)| format!("{head}{}\n", text.trim())).collect();
-    Ok(parts.join("\n"))
+    // A compiled program holds its source, so it may take its own place.
+    let is_kept = emission.emit.is_none() && file.extension().is_some_and(|extension| extension == "shmc");
+    if !is_kept && path.canonicalize().is_ok_and(|path| file.canonicalize().is_ok_and(|file| file == path)) {
+        let error = Error::new(Kind::Call, format!("{} is the program itself", path.display()));
+        return Err(error.advise("give `-o` another name"));
+    }
+    Ok(Some(path))
 }
 
-/// One line, whatever a file's name holds.
-fn comment(text: &str) -> String {
-    format!("// {}\n", text.replace(char::is_control, " "))
+fn warning(message: String, help: &str) -> Error {
+    Error::new(Kind::Warning, message).advise(help)
+}
+
+/// Makes each literal of `--set` the input's default. Warns where a run would silently go without a file.
+fn keep_literals(program: &mut Program, flags: &ProgramFlags) -> Result<Vec<Error>, Error> {
+    let mut notes = Vec::new();
+    for (name, text) in &flags.set {
+        let (_, input) = program.input(name)?;
+        let (name, has_default) = (input.name.clone(), input.is_optional());
+        program.defaults.retain(|(_, argument)| argument.name != name);
+        if !text.starts_with('@') {
+            program.defaults.push((text.clone(), program.argument(&name, text)?));
+        } else if has_default {
+            let message = format!("the data for `{name}` is not kept, so a run that does not set it takes its default");
+            notes.push(warning(message, &format!("run it with `--set {name}={text}`")));
+        }
+    }
+    Ok(notes)
+}
+
+fn kernels(
+    program: &Program,
+    binding: Binding,
+    flags: &ProgramFlags,
+    architectures: &[u32],
+    notes: &mut Vec<Error>,
+) -> Result<Vec<Image>, Error> {
+    if !binding.stand_ins.is_empty() {
+        let message = format!("the file holds no kernels, as nothing fixes {}", binding.stand_ins.join(", "));
+        notes.push(warning(message, "give inputs of the right sizes with `--set`; otherwise a run needs NVRTC"));
+        return Ok(Vec::new());
+    }
+    let mut arguments = program.constant_defaults();
+    arguments.extend(program.defaults.iter().map(|(_, argument)| argument.clone()));
+    arguments.extend(load::arguments(program, flags)?);
+    let all_given = program.bind(arguments, Unset::StandIn)?;
+    let mut builds = program.gpu_builds(&all_given);
+    // Otherwise a run fills in the rest of the constants, and so is as above.
+    if !binding.known.given.iter().zip(&program.ir.inputs).any(|(&given, input)| given && input.is_optional()) {
+        builds.extend(program.gpu_builds(&binding));
+    }
+    let (images, libraries) = driver::precompile(&builds, architectures).map_err(Error::from_device)?;
+    if !libraries.is_empty() {
+        let message = format!("beside the driver, this program may need {}", libraries.join(" and "));
+        notes.push(warning(message, "`shimmer doctor` says whether a machine has what it needs"));
+    }
+    Ok(images)
+}
+
+/// Data is not kept, as it may be large and may change. That surprises only where the file goes to another folder.
+fn data_note(program: &Program, destination: &Path) -> Option<Error> {
+    let folder = |file: &Path| Path::new(".").join(file).parent()?.canonicalize().ok();
+    let read = program.ir.inputs.iter().filter(|input| matches!(input.source, InputSource::Loaded(_)));
+    let names: BTreeSet<String> =
+        read.filter(|input| Path::new(&input.name).is_relative()).map(|input| format!("`{}`", input.name)).collect();
+    (!names.is_empty() && folder(destination) != folder(Path::new(program.name()))).then(|| {
+        let message =
+            format!("{} does not hold the data in {}", destination.display(), Vec::from_iter(names).join(", "));
+        warning(message, "each run reads it afresh, and its relative paths start in the compiled file's folder")
+    })
 }

@@ -4,6 +4,8 @@ mod arguments;
 mod bench;
 mod check;
 mod compile;
+mod doctor;
+mod emit;
 mod explain;
 mod fmt;
 mod interrupt;
@@ -45,6 +47,8 @@ fn perform(command: Command, terminal: &Terminal) -> Result<u8, Error> {
         Command::Fmt(formatting) => return Ok(fmt::fmt(&formatting, terminal)),
         Command::Explain { file, program, json } => explain::explain(&file, &program, json, terminal),
         Command::Compile { file, program, emission } => compile::compile(&file, &program, &emission, terminal),
+        Command::Doctor => return doctor::doctor(),
+        Command::Completions { shell } => terminal::to_stdout(|out| out.write_all(&Arguments::completions(shell))),
         Command::Repl { files, program } => return repl::repl(&files, &program, terminal),
         Command::Bench { file, runs, program, running } => bench::bench(&file, runs, &program, &running, terminal),
     }

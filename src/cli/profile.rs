@@ -52,5 +52,5 @@ pub fn report(profile: &Profile, program: &Program, build: &Build, trace: Option
             "args": {"work": describe(event.work), "bytes": event.bytes},
         })
     });
-    to_file(path, &format!("{}\n", json!({"traceEvents": events.collect::<Value>()})))
+    to_file(path, format!("{}\n", json!({"traceEvents": events.collect::<Value>()})))
 }

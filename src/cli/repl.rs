@@ -139,6 +139,9 @@ impl Repl<'_> {
 
     fn load(&mut self, path: &Path) -> Result<(), Error> {
         let name = path.display().to_string();
+        if name.ends_with(".shmc") {
+            return Err(Error::new(Kind::Call, format!("{name} is compiled")).advise("the REPL loads only source"));
+        }
         self.run(&name, &decode(&name, &read_source(path)?)?).map(drop)
     }
 

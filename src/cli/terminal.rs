@@ -66,10 +66,9 @@ pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result
     })
 }
 
-pub fn to_file(path: &std::path::Path, text: &str) -> Result<(), Error> {
-    std::fs::write(path, text).map_err(|error| {
-        Error::new(Kind::Fault, format!("{} cannot be written: {}", path.display(), DataError::from(error).message))
-    })
+pub fn to_file(path: &std::path::Path, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+    shimmer_runtime::data::write_bytes(path, bytes.as_ref())
+        .map_err(|error| Error::new(Kind::Fault, format!("{} cannot be written: {}", path.display(), error.message)))
 }
 
 pub fn time(time: Duration) -> String {

@@ -67,7 +67,12 @@ pub fn bind(
     }
 
     let stand_ins = missing.into_iter().flat_map(|input| binder.stand_in(input)).collect();
-    let known = Specialization { sizes: binder.sizes(), given, scalars: scalars(&binder.leaves, sizing_leaves) };
+    let known = Specialization {
+        sizes: binder.sizes(),
+        given,
+        scalars: scalars(&binder.leaves, sizing_leaves),
+        lacks_blas: false,
+    };
     Ok(Binding { known, leaves: binder.leaves, stand_ins })
 }
 

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use shimmer_runtime::data::DataError;
 
+use super::archive::{Archive, is_archive};
+use super::compiled::Noting;
 use super::device::Device;
 use super::error::{Error, Kind};
 use super::files::Disk;
 use super::program::Program;
-use crate::check;
+use crate::check::{self, Files};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Sources, Span};
 use crate::syntax::{self, DecodeError};
@@ -70,6 +72,7 @@ impl ShimmerCompiler {
         Self::default()
     }
 
+    /// A compiler whose programs are compiled and run as `config` says.
     pub fn with_config(config: ShimmerConfig) -> Self {
         ShimmerCompiler { config }
     }
@@ -80,8 +83,12 @@ impl ShimmerCompiler {
     }
 
     /// Reads and checks a program. The relative paths in it start in its own folder.
+    ///
+    /// The file may be source, or a `.shmc` from `shimmer compile`. That brings its own precision, seed and level of
+    /// optimization.
     pub fn compile_file(&self, path: impl AsRef<Path>) -> Result<Program, Error> {
-        self.settings().compile_file(path.as_ref())
+        let path = path.as_ref();
+        self.settings().open(&path.display().to_string(), &read_source(path)?, |stored| stored)
     }
 
     /// Formats a program in the style of [`ShimmerConfig::compression_level`], as `shimmer fmt` does. Its comments and
@@ -117,19 +124,33 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn compile_file(self, path: &Path) -> Result<Program, Error> {
-        self.compile(&path.display().to_string(), &read_source(path)?)
+    /// Source, or a compiled program. `adjust` has the last word on the settings that one holds.
+    pub fn open(self, name: &str, bytes: &[u8], adjust: impl FnOnce(Settings) -> Settings) -> Result<Program, Error> {
+        if !is_archive(bytes) && !name.ends_with(".shmc") {
+            return self.compile(name, bytes);
+        }
+        let archive = Archive::read(name, bytes)?;
+        let settings = adjust(archive.settings(self));
+        archive.into_program(name, settings)
     }
 
     /// Relative paths start in the folder that `name` names.
     pub fn compile(self, name: &str, bytes: &[u8]) -> Result<Program, Error> {
-        let mut sources = Sources::default();
+        self.compile_with(name, bytes, &Disk)
+    }
+
+    pub(super) fn compile_with(self, name: &str, bytes: &[u8], files: &dyn Files) -> Result<Program, Error> {
+        let (mut sources, files) = (Sources::default(), Noting { files, uses: Default::default() });
         let main = sources.add(name, decode(name, bytes)?);
-        let (program, diagnostics) = check::check(&mut sources, main, &self.check, &Disk);
+        let (program, diagnostics) = check::check(&mut sources, main, &self.check, &files);
         let sources = Arc::new(sources);
         let diagnostics: Vec<Error> = diagnostics.into_iter().map(|each| Error::located(each, &sources)).collect();
         match program {
-            Some(program) => Ok(Program::new(program, sources, diagnostics, self)),
+            Some(program) => {
+                let mut program = Program::new(program, sources, diagnostics, self);
+                program.uses = files.uses.into_inner();
+                Ok(program)
+            }
             None => Err(Error::all(diagnostics)),
         }
     }

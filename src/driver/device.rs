@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 #[cfg(feature = "cuda")]
 use shimmer_runtime::cuda;
 #[cfg(feature = "cuda")]
 pub use shimmer_runtime::cuda::Starting;
 use shimmer_runtime::device::{Accelerator, DeviceError, KernelSource};
+use shimmer_runtime::precompiled::Image;
 
 use super::build::Build;
 
@@ -54,12 +56,14 @@ impl fmt::Display for Device {
 
 #[cfg(feature = "cuda")]
 pub fn has_cuda() -> bool {
-    cuda::is_present()
+    // Looking takes system calls, which would outweigh a small run.
+    static IS_PRESENT: std::sync::LazyLock<bool> = std::sync::LazyLock::new(cuda::is_present);
+    *IS_PRESENT
 }
 
 #[cfg(feature = "cuda")]
-pub fn open_cuda(starting: Starting, build: &Build) -> Result<Box<dyn Accelerator>, DeviceError> {
-    Ok(Box::new(starting.finish(&build.schedule.plan, build.routines())?))
+pub fn open_cuda(starting: Starting, build: &Build, images: Arc<[Image]>) -> Result<Box<dyn Accelerator>, DeviceError> {
+    Ok(Box::new(starting.finish(&build.schedule.plan, build.routines(), images)?))
 }
 
 /// Compiles kernels for a compute capability, written without its dot. This needs no GPU.
@@ -67,6 +71,21 @@ pub fn open_cuda(starting: Starting, build: &Build) -> Result<Box<dyn Accelerato
 pub fn to_ptx(kernels: &[&KernelSource], architecture: u32) -> Result<Vec<String>, DeviceError> {
     let nvrtc = cuda::Nvrtc::load()?;
     kernels.iter().map(|kernel| nvrtc.ptx(kernel, architecture)).collect()
+}
+
+/// The kernels of the builds for GPUs of these architectures, and the libraries that the builds need beside cuBLAS.
+#[cfg(feature = "cuda")]
+pub fn precompile(
+    builds: &[Arc<Build>],
+    architectures: &[u32],
+) -> Result<(Vec<Image>, Vec<&'static str>), DeviceError> {
+    let plans: Vec<_> = builds.iter().map(|build| (&build.schedule.plan, build.routines())).collect();
+    Ok((cuda::precompile(&plans, architectures)?, cuda::libraries(plans[0].0)))
+}
+
+#[cfg(not(feature = "cuda"))]
+pub fn precompile(_: &[Arc<Build>], _: &[u32]) -> Result<(Vec<Image>, Vec<&'static str>), DeviceError> {
+    Err(built_without_cuda())
 }
 
 #[cfg(not(feature = "cuda"))]
@@ -85,7 +104,7 @@ impl Starting {
 }
 
 #[cfg(not(feature = "cuda"))]
-pub fn open_cuda(_: Starting, _: &Build) -> Result<Box<dyn Accelerator>, DeviceError> {
+pub fn open_cuda(_: Starting, _: &Build, _: Arc<[Image]>) -> Result<Box<dyn Accelerator>, DeviceError> {
     Err(built_without_cuda())
 }
 

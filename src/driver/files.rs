@@ -1,7 +1,7 @@
 //! The files that a program names, as they lie on the disk.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use shimmer_runtime::data::{self, DataError};
 use shimmer_runtime::value::Value;
@@ -13,7 +13,19 @@ pub struct Disk;
 
 /// What `path` means in the source file named `from`.
 pub fn resolve(from: &str, path: &str) -> PathBuf {
-    Path::new(from).parent().unwrap_or(Path::new("")).join(path)
+    let folder = Path::new(from).parent().unwrap_or(Path::new(""));
+    let joined = folder.join(path);
+    if !joined.components().any(|part| part == Component::ParentDir) || folder.is_dir() {
+        return joined;
+    }
+    // The folder of a compiled program's module need not exist, and the system cannot go up from one that does not.
+    joined.components().fold(PathBuf::new(), |mut plain, part| {
+        match part {
+            Component::ParentDir if plain.file_name().is_some() && !plain.is_dir() => drop(plain.pop()),
+            _ => plain.push(part),
+        }
+        plain
+    })
 }
 
 /// A data file's value, and whether its floats have a precision of their own.
@@ -37,7 +49,7 @@ impl Files for Disk {
 /// Modules are told apart by name, so a path that goes out and back in must not make a new one each time round.
 fn one_name(path: PathBuf) -> PathBuf {
     let plain: PathBuf = path.components().collect();
-    if !plain.components().any(|part| part == std::path::Component::ParentDir) {
+    if !plain.components().any(|part| part == Component::ParentDir) {
         return plain;
     }
     let Ok(full) = plain.canonicalize() else { return plain };

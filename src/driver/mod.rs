@@ -6,8 +6,11 @@
 //!
 //! This is the first layer that touches files, devices and the terminal.
 
+mod archive;
+mod argument;
 mod bind;
 mod build;
+mod compiled;
 mod compiler;
 mod console;
 mod convert;
@@ -27,7 +30,7 @@ pub(crate) use build::{Build, on_deep_stack};
 pub use compiler::{CompressionLevel, ShimmerCompiler, ShimmerConfig};
 pub(crate) use compiler::{Settings, decode, read_source};
 pub(crate) use console::Silence;
-pub(crate) use device::{Device, to_ptx};
+pub(crate) use device::{Device, precompile, to_ptx};
 pub use error::Error;
 pub(crate) use error::Kind;
 pub(crate) use files::Disk;

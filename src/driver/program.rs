@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use shimmer_runtime::execute::Workspace;
+use shimmer_runtime::precompiled::Image;
 
 use super::bind::{self, Argument, Binding, Unset};
 use super::build::{Build, Builds, on_deep_stack};
+use super::compiled::Use;
 use super::compiler::Settings;
 use super::console::Console;
 use super::error::{Error, Kind};
@@ -27,6 +29,12 @@ pub struct Program {
     pub(crate) main: FileId,
     pub(crate) warnings: Vec<Error>,
     pub(crate) settings: Settings,
+    pub(super) uses: Vec<Use>,
+    /// What a compiled program's inputs are unless they are given, each with its literal.
+    pub(crate) defaults: Vec<(String, Argument)>,
+    /// The kernels that a compiled program holds.
+    pub(super) images: Arc<[Image]>,
+    constant_defaults: OnceLock<Vec<Argument>>,
     sizing_leaves: OnceLock<Vec<u32>>,
     builds: Builds,
     /// The memory, and the GPUs, of runs that have ended.
@@ -39,6 +47,24 @@ impl Program {
     /// Runs the program. What it prints goes to standard output.
     ///
     /// An input is converted to its declared type where nothing is lost, and any float serves as a `real`.
+    ///
+    /// ```
+    /// # use shimmer_lang::{Inputs, ShimmerCompiler};
+    /// let program = ShimmerCompiler::new().compile("ATTN n → 10\n⭐ total := ∑ k ∈ 1..=n: k")?;
+    /// std::thread::scope(|scope| {
+    ///     for n in [3i64, 100] {
+    ///         let program = &program;
+    ///         scope.spawn(move || {
+    ///             let outputs = program.run(Inputs::new().with("n", n)).unwrap();
+    ///             assert_eq!(outputs["total"].as_scalar(), Some(n * (n + 1) / 2));
+    ///         });
+    ///     }
+    /// });
+    /// # Ok::<(), shimmer_lang::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an input is missing, unknown or of the wrong type, or if the run fails. The program can run again after any.
     pub fn run(&self, inputs: Inputs) -> Result<Outputs, Error> {
         let arguments = inputs.0.into_iter().map(|(name, value)| Argument { name, value, is_exact: true });
         let binding = self.bind(arguments.collect(), Unset::Refuse)?;
@@ -60,7 +86,22 @@ impl Program {
 
     pub(crate) fn new(ir: ir::Program, sources: Arc<Sources>, warnings: Vec<Error>, settings: Settings) -> Self {
         let (sizing_leaves, builds, idle, gpu_fault) = Default::default();
-        Program { ir, sources, main: FileId(0), warnings, settings, sizing_leaves, builds, idle, gpu_fault }
+        let (uses, defaults, images, constant_defaults) = Default::default();
+        Program {
+            uses,
+            defaults,
+            images,
+            constant_defaults,
+            ir,
+            sources,
+            main: FileId(0),
+            warnings,
+            settings,
+            sizing_leaves,
+            builds,
+            idle,
+            gpu_fault,
+        }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -90,9 +131,15 @@ impl Program {
     /// Of several arguments with one name, the last counts.
     pub(crate) fn bind(&self, arguments: Vec<Argument>, unset: Unset) -> Result<Binding, Error> {
         let mut given = vec![None; self.ir.inputs.len()];
-        for argument in arguments {
+        for argument in self.defaults.iter().map(|(_, argument)| argument.clone()).chain(arguments) {
             let (position, _) = self.input(&argument.name)?;
             given[position] = Some(argument);
+        }
+        let overrides = |(input, given): (&ir::Input, &Option<Argument>)| input.is_optional() && given.is_some();
+        if !self.images.is_empty() && self.ir.inputs.iter().zip(&given).any(overrides) {
+            for default in self.constant_defaults.get_or_init(|| self.constant_defaults()) {
+                given[self.input(&default.name)?.0].get_or_insert_with(|| default.clone());
+            }
         }
         let sizing = self.sizing_leaves.get_or_init(|| {
             if self.ir.inputs.is_empty() { Vec::new() } else { on_deep_stack(|| opt::sizing_leaves(&self.ir)) }
@@ -114,7 +161,7 @@ impl Program {
         on_deep_stack(|| {
             let (graph, roots) = opt::optimize(&self.ir, known, self.settings.level, target == Target::Gpu);
             let named: Vec<_> = std::iter::once("effects".to_owned()).chain(names).zip(roots).collect();
-            ir::print(&graph, &named)
+            ir::print(&graph, &named, &self.sources)
         })
     }
 

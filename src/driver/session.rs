@@ -93,22 +93,16 @@ impl<'p> Session<'p> {
         }
         if program.target(binding, request.runs)? == Target::Gpu {
             if let Device::Cuda(ordinal) = program.settings.device {
-                return Self::on_gpu(program, binding, ordinal).map_err(Error::from_device);
+                let session = Self::on_gpu(program, binding, ordinal);
+                let is_compiled = !program.images.is_empty();
+                let session = session
+                    .and_then(|session| if is_compiled { session.tried_out(binding, request) } else { Ok(session) });
+                return session.map_err(Error::from_device);
             }
             // Until the program has done anything, a missing compiler or library can still mean the CPU.
-            let loaded = Self::on_gpu(program, binding, 0).and_then(|mut session| {
-                match session.workspace.try_out(&session.build.schedule.plan, session.build.routines()) {
-                    Ok(()) => Ok(session),
-                    // Earlier runs may have left arrays there.
-                    Err(error) => {
-                        session.close();
-                        Err(error)
-                    }
-                }
-            });
-            match loaded {
+            match Self::on_gpu(program, binding, 0).and_then(|session| session.tried_out(binding, request)) {
                 Ok(session) => return Ok(session),
-                Err(error) => (request.warn)(program.gpu_fault.get_or_init(|| fell_back(error))),
+                Err(error) => (request.warn)(program.gpu_fault.get_or_init(|| fell_back("running on the CPU", error))),
             }
         }
         let workspace = program.take_idle(Target::Cpu).unwrap_or_default();
@@ -119,11 +113,25 @@ impl<'p> Session<'p> {
         let workspace = match program.take_idle(Target::Gpu) {
             Some(workspace) => workspace,
             None => {
-                let starting = Starting::begin(ordinal);
-                Workspace::with_accelerator(open_cuda(starting, &program.build(&binding.known, Target::Gpu))?)
+                let (starting, images) = (Starting::begin(ordinal), program.images.clone());
+                Workspace::with_accelerator(open_cuda(starting, &program.build(&binding.known, Target::Gpu), images)?)
             }
         };
         Ok(Session { program, build: program.build(&binding.known, Target::Gpu), target: Target::Gpu, workspace })
+    }
+
+    /// Loads all that the GPU needs. A compiled program also holds kernels that do without cuBLAS.
+    fn tried_out(mut self, binding: &Binding, request: Request<'_>) -> Result<Self, DeviceError> {
+        let mut try_out = |build: &Build| self.workspace.try_out(&build.schedule.plan, build.routines());
+        let Err(error) = try_out(&self.build) else { return Ok(self) };
+        let spares = if self.program.images.is_empty() { Vec::new() } else { self.program.gpu_builds(binding) };
+        if let Some(own) = spares.get(1).filter(|own| try_out(own).is_ok()) {
+            (request.warn)(&fell_back("multiplying matrices with slower kernels", error));
+            return Ok(Session { build: own.clone(), ..self });
+        }
+        // Earlier runs may have left arrays there.
+        self.close();
+        Err(error)
     }
 
     pub fn device_name(&self) -> String {
@@ -151,9 +159,9 @@ impl<'p> Session<'p> {
     }
 }
 
-fn fell_back(error: DeviceError) -> Error {
+fn fell_back(remedy: &str, error: DeviceError) -> Error {
     let error = Error::from_device(error);
-    Error::new(Kind::Warning, format!("running on the CPU: {error}")).with_help(error.advice().map(str::to_owned))
+    Error::new(Kind::Warning, format!("{remedy}: {error}")).with_help(error.advice().map(str::to_owned))
 }
 
 /// A program with its inputs, which can run many times.

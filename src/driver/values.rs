@@ -9,6 +9,7 @@ use shimmer_runtime::value::Value;
 pub struct Inputs(pub(super) Vec<(String, Value)>);
 
 impl Inputs {
+    /// No inputs, which serves a program whose inputs all have defaults.
     pub fn new() -> Self {
         Self::default()
     }
@@ -32,11 +33,13 @@ impl<N: Into<String>, V: Into<Value>> FromIterator<(N, V)> for Inputs {
 pub struct Outputs(pub(super) Vec<(String, Value)>);
 
 impl Outputs {
+    /// The output of this name. `\theta` and `θ` are one name, as they are in a program.
     pub fn get(&self, name: &str) -> Option<&Value> {
         let name = crate::syntax::normalize(name);
         self.iter().find_map(|(own, value)| (*own == *name).then_some(value))
     }
 
+    /// Each output with its name.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value))
     }

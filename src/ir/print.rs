@@ -3,10 +3,12 @@
 use std::fmt::Write;
 
 use super::{Graph, Id, IdMap, Library, Op, ParamKind, Reducer};
+use crate::source::Sources;
 
-/// The nodes that the named roots need, then the roots.
-pub fn print(graph: &Graph, roots: &[(String, Id)]) -> String {
-    let mut printer = Printer { graph, names: IdMap::default(), count: 0, text: String::new() };
+/// The nodes that the named roots need, then the roots. A comment gives each line of source where its nodes start.
+pub fn print(graph: &Graph, roots: &[(String, Id)], sources: &Sources) -> String {
+    let mut printer =
+        Printer { graph, sources, cited: String::new(), names: IdMap::default(), count: 0, text: String::new() };
     let ids: Vec<Id> = roots.iter().map(|(_, id)| *id).collect();
     printer.block(&ids, 0);
     for (name, id) in roots {
@@ -17,6 +19,9 @@ pub fn print(graph: &Graph, roots: &[(String, Id)]) -> String {
 
 struct Printer<'a> {
     graph: &'a Graph,
+    sources: &'a Sources,
+    /// The last line of source that was shown.
+    cited: String,
     /// The nodes in scope.
     names: IdMap<String>,
     count: usize,
@@ -57,6 +62,11 @@ impl Printer<'_> {
 
     fn node(&mut self, id: Id, depth: usize) {
         let node = &self.graph[id];
+        let cited = self.sources.cite(node.span);
+        if cited != self.cited {
+            self.line(depth, &format!("// {cited}"));
+            self.cited = cited;
+        }
         let axes = if node.rank > 0 { format!("[{}]", vec!["_"; node.rank].join(", ")) } else { String::new() };
         let head = format!("{}: {}{axes} = {}", self.define(id, 'v'), node.ty, mnemonic(node.op));
         let (binders, rest) = node.operands.split_at(node.binders().len());

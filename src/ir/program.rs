@@ -30,6 +30,12 @@ pub struct Input {
     pub leaves: Vec<InputLeaf>,
 }
 
+impl Input {
+    pub fn is_optional(&self) -> bool {
+        matches!(self.source, InputSource::Optional)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum InputSource {
     Required,

@@ -72,7 +72,9 @@ fn run_passes(
         // A round can leave a sum beside another that it is better exchanged with.
         while unit.replace("reorder chains", chains::reorder) {}
     }
-    unit.replace("find products", |graph, roots| products::find(graph, roots, for_gpu));
+    if !known.lacks_blas {
+        unit.replace("find products", |graph, roots| products::find(graph, roots, for_gpu));
+    }
     let fusion = match level {
         0 => Fusion::WithinKernels,
         // Memory is slower against arithmetic on a GPU, so more is worth computing twice.

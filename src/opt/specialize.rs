@@ -11,6 +11,8 @@ pub struct Specialization {
     pub given: Vec<bool>,
     /// The value of each of the [`sizing_leaves`] that was given.
     pub scalars: Vec<(u32, Constant)>,
+    /// Whether the device has no library for matrix products, which then stay sums.
+    pub lacks_blas: bool,
 }
 
 /// The numbers of the scalar input leaves that decide a size. Floats are left out: they seldom repeat.

@@ -103,7 +103,7 @@ fn compile_needs_no_gpu_and_no_inputs() {
     assert_eq!(shell.run("compile --gpu main.shm --emit cuda -o kernels.cu").ok(), "");
     let source = fs::read_to_string(shell.path("kernels.cu")).unwrap();
     assert!(source.contains("__global__") && source.contains("main.shm:2"), "{source}");
-    shell.run("compile main.shm").fails(2, &["`.shmc`", "not built yet"]);
+    shell.run("compile main.shm --emit wgsl").fails(2, &["wgsl", "not built yet"]);
 }
 
 #[cfg(feature = "cuda")]
@@ -170,6 +170,37 @@ fn profile_writes_a_trace() {
     let event = &trace["traceEvents"][0];
     assert_eq!((&event["name"], &event["ph"]), (&json!("main.shm:2"), &json!("X")));
     assert_eq!(event["args"]["bytes"], 40_000);
+}
+
+#[test]
+fn doctor_tries_what_is_there_and_says_how_to_get_the_rest() {
+    let done = Shell::with("").run("doctor");
+    let lines: Vec<&str> = done.ok().lines().collect();
+    assert!(lines[0].ends_with(env!("CARGO_PKG_VERSION")) && lines[1].starts_with("cpu") && lines[2].contains("ok:"));
+    let missing: Vec<_> = lines.windows(2).filter(|pair| pair[0].contains("missing:")).collect();
+    assert!(!missing.is_empty() && missing.iter().all(|pair| pair[1].contains("to mend it:")), "{}", done.ok());
+    #[cfg(feature = "cuda")]
+    {
+        let nvrtc = lines.iter().find(|line| line.starts_with("NVRTC")).unwrap();
+        assert_eq!(nvrtc.contains("missing"), shimmer_runtime::cuda::Nvrtc::load().is_err(), "{nvrtc}");
+    }
+}
+
+#[test]
+fn completions_are_written_for_each_shell() {
+    let shell = Shell::with("");
+    for name in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let done = shell.run(&format!("completions {name}"));
+        assert!(done.ok().contains("doctor") && done.ok().contains("memory-limit"), "{name}");
+    }
+    shell.run("completions teletype").fails(2, &["zsh"]);
+    #[cfg(unix)]
+    {
+        let ask = "COMP_WORDS=(shimmer run --dev); COMP_CWORD=2; _shimmer shimmer --dev run; echo ${COMPREPLY[@]}";
+        let script = format!("{}\n{ask}", shell.run("completions bash").ok());
+        let output = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "--device\n");
+    }
 }
 
 #[test]

@@ -85,3 +85,25 @@ fn the_gravity_example_matches_theory() {
         assert!((outputs[name].as_scalar::<f64>().unwrap() + 0.6).abs() < 0.01, "{name} is {}", outputs[name]);
     }
 }
+
+#[test]
+fn everything_may_cross_threads() {
+    fn is_shareable<T: Send + Sync + 'static>() {}
+    is_shareable::<(shimmer_lang::Program, ShimmerCompiler, Inputs, shimmer_lang::Outputs, shimmer_lang::Error)>();
+}
+
+#[cfg(feature = "ndarray")]
+#[test]
+fn slices_and_arrays_of_any_strides_go_in_and_views_come_out() {
+    use ndarray::{Ix1, Ix2, array, s};
+
+    let program = ShimmerCompiler::new().compile("ATTN A: real[m, n]\nATTN x: real[n]\n⭐ B := A × x").unwrap();
+    let (matrix, x) = (array![[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]], [1.0, 10.0, 100.0]);
+    let outputs = program.run(Inputs::new().with("A", matrix.t()).with("x", &x[..])).unwrap();
+    assert_eq!(outputs["B"].as_ndarray::<f64, Ix2>().unwrap(), array![[1.0, 30.0, 500.0], [2.0, 40.0, 600.0]]);
+    assert!(outputs["B"].as_ndarray::<f64, Ix1>().is_none() && outputs["B"].as_ndarray::<f32, Ix2>().is_none());
+    let outputs = program.run(Inputs::new().with("A", matrix.slice(s![..;-2, ..])).with("x", [1.0f32, 2.0])).unwrap();
+    assert_eq!(outputs["B"].as_slice(), Some(&[5.0, 12.0, 1.0, 4.0][..]));
+    let empty = program.run(Inputs::new().with("A", matrix.slice(s![..0, ..])).with("x", matrix.row(0))).unwrap();
+    assert_eq!(empty["B"].as_ndarray::<f64, Ix2>().unwrap().dim(), (0, 2));
+}

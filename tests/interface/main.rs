@@ -1,6 +1,7 @@
 //! The command line and the library, as their users meet them.
 
 mod commands;
+mod compiled;
 mod derivatives;
 mod devices;
 mod diagnostics;

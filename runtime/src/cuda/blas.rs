@@ -15,7 +15,7 @@ use super::queue::Queue;
 use crate::device::{Address, DeviceError, Product, Strides};
 use crate::scalar::Scalar;
 
-const PACKAGE: Package = Package {
+pub const PACKAGE: Package = Package {
     title: "cuBLAS",
     purpose: "multiply matrices on an NVIDIA GPU",
     stem: "cublas",

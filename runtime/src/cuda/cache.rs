@@ -33,7 +33,7 @@ impl Key {
 }
 
 pub struct Cache {
-    folder: PathBuf,
+    pub folder: PathBuf,
     limit_bytes: u64,
 }
 

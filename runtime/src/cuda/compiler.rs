@@ -1,6 +1,9 @@
-//! From source to machine code: on disk, else through NVRTC. This needs no context, so it can start before there is one.
+//! From source to machine code: in the compiled program, else on disk, else through NVRTC.
+//!
+//! This needs no context, so it can start before there is one.
 
 use std::num::NonZero;
+use std::sync::Arc;
 use std::thread;
 
 use rayon::prelude::*;
@@ -10,6 +13,7 @@ use super::cache::{Cache, Key};
 use super::driver::Gpu;
 use super::nvrtc::{self, Nvrtc};
 use crate::device::{DeviceError, KernelSource};
+use crate::precompiled::{self, Image};
 
 /// NVRTC recurses deeply on long kernels.
 const COMPILER_STACK_BYTES: usize = 64 << 20;
@@ -17,6 +21,7 @@ const COMPILER_STACK_BYTES: usize = 64 << 20;
 pub struct Compiler {
     architecture: u32,
     cuda_major: u32,
+    pub offered: Arc<[Image]>,
     cache: Option<Cache>,
     nvrtc: Option<Nvrtc>,
     /// Code that was got ready ahead of its use.
@@ -25,7 +30,14 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(&Gpu { architecture, cuda_major, .. }: &Gpu) -> Compiler {
-        Compiler { architecture, cuda_major, cache: Cache::open(), nvrtc: None, ready: FxHashMap::default() }
+        Compiler {
+            architecture,
+            cuda_major,
+            offered: Arc::default(),
+            cache: Cache::open(),
+            nvrtc: None,
+            ready: FxHashMap::default(),
+        }
     }
 
     /// Gets code ready for [`Compiler::find`]. What fails here fails again, and is reported, when it is needed.
@@ -33,6 +45,7 @@ impl Compiler {
         let mut missing = Vec::new();
         for source in sources {
             match self.find(source) {
+                _ if !self.offers(source).is_empty() => {}
                 Some(cubin) => _ = self.ready.insert(source.clone(), cubin),
                 None if missing.contains(&source) => {}
                 None => missing.push(source),
@@ -40,6 +53,11 @@ impl Compiler {
         }
         let cubins = self.compile(&missing).unwrap_or_default();
         self.ready.extend(missing.into_iter().cloned().zip(cubins));
+    }
+
+    /// The code that came with the program, best first.
+    pub fn offers(&self, source: &KernelSource) -> Vec<Vec<u8>> {
+        precompiled::find(&self.offered, source, self.architecture).iter().map(|image| image.code.clone()).collect()
     }
 
     /// Code that needs no compiling.
@@ -55,15 +73,15 @@ impl Compiler {
         let architecture = self.architecture;
         let nvrtc = &*match &mut self.nvrtc {
             Some(nvrtc) => nvrtc,
-            absent => absent.insert(Nvrtc::load_for(self.cuda_major, architecture)?),
+            absent => absent.insert(Nvrtc::load_for(self.cuda_major, architecture).map_err(|error| match error {
+                DeviceError::Unavailable { message, help } if !self.offered.is_empty() => {
+                    let why = "the compiled program's kernels are for other inputs, another GPU or another release";
+                    DeviceError::Unavailable { message: format!("{why}; {message}"), help }
+                }
+                error => error,
+            })?),
         };
-        let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(sources.len().min(thread::available_parallelism().map_or(1, NonZero::get)))
-            .stack_size(COMPILER_STACK_BYTES)
-            .build()
-            .map_err(|error| DeviceError::Failed(format!("cannot start threads to compile kernels: {error}")))?;
-        let each = sources.par_iter().with_max_len(1).map(|source| nvrtc.cubin(source, architecture));
-        let cubins: Vec<Vec<u8>> = threads.install(|| each.collect::<Result<_, _>>())?;
+        let cubins = compile_each(sources, |source| nvrtc.cubin(source, architecture))?;
 
         if let Some(cache) = &self.cache {
             sources.iter().zip(&cubins).for_each(|(source, cubin)| cache.put(self.key(source), cubin));
@@ -78,4 +96,17 @@ impl Compiler {
         let options = nvrtc::OPTIONS.map(|option| option.to_bytes());
         Key::of([target.as_bytes(), source.text.as_bytes()].into_iter().chain(options))
     }
+}
+
+/// On all cores.
+pub fn compile_each<J: Sync, T: Send>(
+    jobs: &[J],
+    compile: impl Fn(&J) -> Result<T, DeviceError> + Sync + Send,
+) -> Result<Vec<T>, DeviceError> {
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.len().min(thread::available_parallelism().map_or(1, NonZero::get)))
+        .stack_size(COMPILER_STACK_BYTES)
+        .build()
+        .map_err(|error| DeviceError::Failed(format!("cannot start threads to compile kernels: {error}")))?;
+    threads.install(|| jobs.par_iter().with_max_len(1).map(compile).collect())
 }

@@ -27,7 +27,7 @@ entry_points! {
     cuStreamBeginCapture_v2 cuStreamEndCapture cuGraphInstantiateWithFlags cuGraphExecKernelNodeSetParams_v2
     cuGraphLaunch cuGraphExecDestroy cuGraphDestroy
     cuEventCreate cuEventRecord cuEventSynchronize cuEventDestroy_v2
-    cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemHostGetDevicePointer_v2
+    cuMemGetInfo_v2 cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost cuMemHostGetDevicePointer_v2
     cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2 cuMemsetD8Async
     cuModuleLoadData cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2 cuFuncSetAttribute cuLaunchKernel
     cuLaunchCooperativeKernel
@@ -145,6 +145,11 @@ fn unavailable(message: impl Into<String>, help: impl Into<String>) -> DeviceErr
 
 /// Gives the major version of CUDA that the driver runs. This is quick, as it does not start the driver.
 pub fn load_driver() -> Result<u32, DeviceError> {
+    driver_version().map(|version| version / 1000)
+}
+
+/// As 1000 × major + 10 × minor.
+pub fn driver_version() -> Result<u32, DeviceError> {
     // SAFETY: opening the driver runs only its own initialisers.
     if !unsafe { sys::is_culib_present() } {
         let file = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
@@ -167,12 +172,12 @@ pub fn load_driver() -> Result<u32, DeviceError> {
     // Starting says better what is wrong.
     check(asked, "give its driver's version").map_err(|error| start_driver().err().unwrap_or(error))?;
     match version as u32 / 1000 {
-        major @ OLDEST_CUDA.. => Ok(major),
+        OLDEST_CUDA.. => Ok(version as u32),
         major => Err(unavailable(format!("the NVIDIA driver is too old: it runs only CUDA {major}"), UPDATE)),
     }
 }
 
-fn start_driver() -> Result<(), DeviceError> {
+pub fn start_driver() -> Result<(), DeviceError> {
     // SAFETY: takes no pointer.
     match unsafe { calls::cuInit(0) } {
         CUresult::CUDA_SUCCESS => Ok(()),
@@ -192,11 +197,17 @@ fn no_gpu() -> DeviceError {
     unavailable("the NVIDIA driver finds no GPU", "check `nvidia-smi`, and that CUDA_VISIBLE_DEVICES hides none")
 }
 
-fn find_device(ordinal: usize) -> Result<CUdevice, DeviceError> {
-    let (mut count, mut device) = (0, 0);
+/// Of GPUs, once the driver is loaded.
+pub fn count() -> Result<usize, DeviceError> {
+    let mut count = 0;
     // SAFETY: the pointer is to a local.
     check(unsafe { calls::cuDeviceGetCount(&mut count) }, "be counted")?;
-    if ordinal >= count as usize {
+    Ok(count as usize)
+}
+
+fn find_device(ordinal: usize) -> Result<CUdevice, DeviceError> {
+    let (count, mut device) = (count()?, 0);
+    if ordinal >= count {
         let help = match count {
             0 => return Err(no_gpu()),
             1 => "the only one is cuda:0".to_owned(),
@@ -204,7 +215,7 @@ fn find_device(ordinal: usize) -> Result<CUdevice, DeviceError> {
         };
         return Err(unavailable(format!("there is no GPU cuda:{ordinal}"), help));
     }
-    // SAFETY: as above.
+    // SAFETY: the pointer is to a local.
     check(unsafe { calls::cuDeviceGet(&mut device, ordinal as c_int) }, "be opened")?;
     Ok(device)
 }

@@ -34,6 +34,10 @@ impl Kernels {
             if self.handles.contains_key(source) || !seen.insert(source) {
                 continue;
             }
+            // A driver refuses code from a later major version of CUDA than its own.
+            if self.compiler.offers(source).iter().any(|code| self.add(source, code).is_ok()) {
+                continue;
+            }
             // An entry that the driver refuses is compiled afresh.
             if self.compiler.find(source).is_none_or(|cubin| self.add(source, &cubin).is_err()) {
                 missing.push(source);

@@ -31,20 +31,26 @@ pub struct Package {
 }
 
 /// An open library. It is never closed, so its functions stay valid.
-pub struct Library(&'static libloading::Library);
+pub struct Library {
+    handle: &'static libloading::Library,
+    /// A bare name, if the system's loader found it.
+    pub path: PathBuf,
+}
 
 impl Library {
     /// # Safety
     /// `F` must be the type of a pointer to the function.
     pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<F, String> {
         // SAFETY: the caller's promise.
-        unsafe { self.0.get::<F>(name.as_bytes()) }.map(|symbol| *symbol).map_err(|_| format!("it has no `{name}`"))
+        unsafe { self.handle.get::<F>(name.as_bytes()) }
+            .map(|symbol| *symbol)
+            .map_err(|_| format!("it has no `{name}`"))
     }
 
     fn open(path: &Path) -> Result<Library, String> {
         // SAFETY: the library is NVIDIA's, from a folder that the user has installed it in.
         match unsafe { libloading::Library::new(path) } {
-            Ok(library) => Ok(Library(Box::leak(Box::new(library)))),
+            Ok(library) => Ok(Library { handle: Box::leak(Box::new(library)), path: path.to_owned() }),
             Err(error) => Err(error.source().map_or_else(|| error.to_string(), ToString::to_string)),
         }
     }

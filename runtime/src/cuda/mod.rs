@@ -1,5 +1,6 @@
 //! The CUDA device. Every library is opened at run time, and only when it is needed.
 
+mod ahead;
 mod algebra;
 mod attention;
 mod batch;
@@ -22,11 +23,14 @@ mod search;
 mod sort;
 mod startup;
 mod stream;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod transfer;
 
+pub use self::ahead::{libraries, precompile};
 pub use self::device::Cuda;
 pub use self::driver::is_present;
 pub use self::nvrtc::Nvrtc;
 pub use self::startup::Starting;
+pub use self::survey::{GpuFound, LibrarySought, Survey, survey};

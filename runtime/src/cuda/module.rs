@@ -45,7 +45,7 @@ impl Module {
     ) -> Result<Module, DeviceError> {
         let action = format!("load `{}`", source.name);
         let (mut handle, mut function) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the image is a whole ELF file.
+        // SAFETY: the image is a whole ELF file, or PTX that ends in a zero byte.
         queue.call(&action, || unsafe { calls::cuModuleLoadData(&mut handle, cubin.as_ptr().cast()) })?;
         let mut module = Module {
             queue: queue.clone(),

@@ -9,7 +9,7 @@ use super::driver::dotted;
 use super::library::{Library, Package};
 use crate::device::{DeviceError, KernelSource};
 
-const PACKAGE: Package = Package {
+pub const PACKAGE: Package = Package {
     title: "NVRTC",
     purpose: "compile kernels for an NVIDIA GPU",
     stem: "nvrtc",

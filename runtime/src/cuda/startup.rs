@@ -1,5 +1,6 @@
 //! Starting a GPU. Making a context, compiling and opening cuBLAS each take tenths of a second, so they overlap.
 
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use super::attention::Attentions;
@@ -10,8 +11,9 @@ use super::device::Cuda;
 use super::driver::{Gpu, load_driver};
 use super::nvrtc::Nvrtc;
 use super::product::Tiled;
-use crate::device::DeviceError;
+use crate::device::{DeviceError, KernelSource};
 use crate::plan::{Figure, Plan, Routine, Step};
+use crate::precompiled::Image;
 
 /// A GPU whose context is being made on another thread. Dropping this waits for that thread, as the driver must not
 /// be starting while the process ends.
@@ -28,25 +30,18 @@ impl Starting {
     }
 
     /// Gets ready what the plan needs while the context is being made.
-    pub fn finish(self, plan: &Plan, routines: &[Routine]) -> Result<Cuda, DeviceError> {
+    pub fn finish(self, plan: &Plan, routines: &[Routine], offered: Arc<[Image]>) -> Result<Cuda, DeviceError> {
         let mut sources: Vec<_> = routines.iter().filter_map(Routine::source).cloned().collect();
         // Which code is wanted is not known until the driver has started, but an empty cache has none of it.
-        if !sources.is_empty() && Cache::open().is_none_or(|cache| cache.is_empty()) {
+        if !sources.is_empty() && offered.is_empty() && Cache::open().is_none_or(|cache| cache.is_empty()) {
             Nvrtc::preload(load_driver()?);
         }
         let gpu = Gpu::find(self.ordinal)?;
         let (mut compiler, mut needs_blas) = (Compiler::new(&gpu), false);
-        plan.each_step(&mut |step| match step {
-            Step::Attend { attention, .. } => sources.extend(Attentions::new(gpu.architecture).sources(attention)),
-            Step::Multiply { product, .. }
-                if product.figures().iter().all(|figure| matches!(figure, Figure::Fixed(_))) =>
-            {
-                match Tiled::choose(&product.map(|figure| figure.or(0) as usize), gpu.architecture) {
-                    Some(tiled) => sources.extend(tiled.sources()),
-                    None => needs_blas = true,
-                }
-            }
-            _ => {}
+        compiler.offered = offered;
+        plan.each_step(&mut |step| match step_kernels(step, gpu.architecture) {
+            Some(kernels) => sources.extend(kernels),
+            None => needs_blas = true,
         });
         thread::scope(|scope| {
             if needs_blas {
@@ -59,6 +54,17 @@ impl Starting {
             }
             Ok(cuda)
         })
+    }
+}
+
+/// The kernels of our own that attention or a product of fixed sizes launches. `None` if the step is for cuBLAS.
+pub fn step_kernels(step: &Step, architecture: u32) -> Option<Vec<KernelSource>> {
+    match step {
+        Step::Attend { attention, .. } => Some(Attentions::new(architecture).sources(attention)),
+        Step::Multiply { product, .. } if product.figures().iter().all(|figure| matches!(figure, Figure::Fixed(_))) => {
+            Tiled::choose(&product.map(|figure| figure.or(0) as usize), architecture).map(|tiled| tiled.sources())
+        }
+        _ => Some(Vec::new()),
     }
 }
 

@@ -43,7 +43,7 @@ impl Run<'_> {
 }
 
 /// The job of a step, with each size that is not yet known taken to be large.
-pub(super) fn largest_job(routine: Algebra, factors: Option<&Tensor>, data: &Tensor) -> Option<Job> {
+pub fn largest_job(routine: Algebra, factors: Option<&Tensor>, data: &Tensor) -> Option<Job> {
     let largest = |size: &Size| if let &Size::Fixed(size) = size { size as usize } else { 1 << 20 };
     let shape = |tensor: &Tensor| tensor.shape.iter().map(largest).collect::<Vec<_>>();
     Job::new(routine, data.element, &shape(data), factors.map(shape).as_deref())

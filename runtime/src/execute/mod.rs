@@ -23,6 +23,7 @@ mod workspace;
 
 use std::sync::Arc;
 
+pub use algebra::largest_job;
 pub use error::{Cause, RunError, SinkError};
 pub use keep::Resident;
 pub use load::Loaded;

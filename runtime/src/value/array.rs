@@ -188,7 +188,7 @@ impl fmt::Debug for Array {
 }
 
 /// Like `Vec`, the conversions give up when memory runs out. [`Array::new`] reports it instead.
-fn copied<T: Item>(shape: &[usize], items: &[T]) -> Array {
+pub(super) fn copied<T: Item>(shape: &[usize], items: &[T]) -> Array {
     Array::new(shape, items).unwrap_or_else(|_| std::alloc::handle_alloc_error(std::alloc::Layout::for_value(items)))
 }
 

@@ -6,6 +6,8 @@ mod element;
 mod format;
 mod group;
 mod json;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod show;
 mod text;
 
@@ -233,6 +235,30 @@ impl<T: Item> From<T> for Value {
 impl<T: Item> From<&[T]> for Value {
     fn from(items: &[T]) -> Self {
         Value::Array(items.into())
+    }
+}
+
+impl<T: Item, const N: usize> From<[T; N]> for Value {
+    fn from(items: [T; N]) -> Self {
+        items[..].into()
+    }
+}
+
+impl<T: Item, const N: usize> From<&[T; N]> for Value {
+    fn from(items: &[T; N]) -> Self {
+        items[..].into()
+    }
+}
+
+impl<T: Item> From<&Vec<T>> for Value {
+    fn from(items: &Vec<T>) -> Self {
+        items[..].into()
+    }
+}
+
+impl From<&Value> for Value {
+    fn from(value: &Value) -> Self {
+        value.clone()
     }
 }
 

@@ -4,11 +4,10 @@ use shimmer_runtime::scalar::Unary;
 
 use super::expression::cast_needs_library;
 use super::facts::holds;
-use super::text::Text;
 use crate::kernel::{Expr, Kernel, Stmt};
 
-/// Writes the parts that the kernel uses, each after those that it builds on.
-pub fn write(kernel: &Kernel, text: &mut Text) {
+/// The parts that the kernel uses, each after those that it builds on.
+pub fn parts(kernel: &Kernel) -> impl Iterator<Item = &'static str> {
     let casts = holds(&kernel.body, |statement| match *statement {
         Stmt::Let(to, Expr::Cast(from)) => cast_needs_library(kernel.type_of(from), kernel.type_of(to)),
         _ => false,
@@ -30,5 +29,5 @@ pub fn write(kernel: &Kernel, text: &mut Text) {
         (accumulates, include_str!("../../../cuda/atomics.cuh")),
         (loops || fails, include_str!("../../../cuda/failure.cuh")),
     ];
-    parts.into_iter().filter(|(used, _)| *used).for_each(|(_, part)| text.line(part));
+    parts.into_iter().filter(|(used, _)| *used).map(|(_, part)| part)
 }

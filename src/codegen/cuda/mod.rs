@@ -18,6 +18,7 @@ use shimmer_runtime::device::KernelSource;
 
 use self::facts::Facts;
 use self::frame::Frame;
+pub use self::library::parts as library_parts;
 use self::text::Text;
 use crate::kernel::Kernel;
 
@@ -29,7 +30,7 @@ pub fn emit(kernel: &Kernel, name: &str) -> KernelSource {
     let frame = Frame::of(kernel);
 
     let mut text = Text::default();
-    library::write(kernel, &mut text);
+    library::parts(kernel).for_each(|part| text.line(part));
     frame.open(&name, &mut text);
     statement::write(kernel, &Facts::of(kernel), &mut text);
     text.close();

@@ -12,7 +12,7 @@ use crate::cuda::queue::Queue;
 use crate::device::{Address, DeviceError};
 use crate::scalar::Scalar;
 
-const PACKAGE: Package = Package {
+pub const PACKAGE: Package = Package {
     title: "cuFFT",
     purpose: "take large Fourier transforms on an NVIDIA GPU",
     stem: "cufft",

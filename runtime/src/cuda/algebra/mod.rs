@@ -7,6 +7,8 @@ mod solver;
 use std::sync::Arc;
 
 use self::fft::Fft;
+pub use self::fft::PACKAGE as FFT;
+pub use self::solver::PACKAGE as SOLVER;
 use self::solver::Solver;
 use super::queue::Queue;
 use crate::algebra::{Algebra, Job};
@@ -99,6 +101,24 @@ impl Libraries {
             (_, false) => eliminate(gpu, self.solver()?, job, factors, data),
         }
     }
+}
+
+/// Every kernel that a routine launches, at one size or another.
+pub fn kernels(routine: Algebra, element: Scalar) -> Vec<KernelSource> {
+    let source = |name, threads| source(&Job { routine, element, batch: 1, vectors: 1, length: 1 }, name, threads, 1);
+    match routine {
+        Algebra::Fourier { .. } => vec![source("fourier", THREADS)],
+        Algebra::Factor { .. } => {
+            vec![source("factor", WARP), source("factor", THREADS), source("convert_swaps", THREADS)]
+        }
+        Algebra::Substitute { .. } => vec![source("substitute", THREADS), source("convert_swaps", THREADS)],
+        Algebra::Decompose { .. } => vec![source("copy_columns", THREADS), source("put_values", THREADS)],
+    }
+}
+
+/// The title of the library that a job needs, if any.
+pub fn library(job: &Job) -> Option<&'static str> {
+    (!is_small(job)).then_some(if matches!(job.routine, Algebra::Fourier { .. }) { FFT.title } else { SOLVER.title })
 }
 
 fn is_small(&Job { routine, batch, length, .. }: &Job) -> bool {

@@ -13,7 +13,7 @@ use crate::cuda::queue::Queue;
 use crate::device::{Address, DeviceError};
 use crate::scalar::Scalar;
 
-const PACKAGE: Package = Package {
+pub const PACKAGE: Package = Package {
     title: "cuSOLVER",
     purpose: "factor large matrices on an NVIDIA GPU",
     stem: "cusolver",

@@ -16,7 +16,7 @@ pub fn run(gpu: &mut dyn Accelerator, sort: &Sort, keys: Address, positions: Add
     let (rows, length) = (sort.rows as u64, u64::from(sort.length));
     if length <= SHORT_ROW {
         let width = length.next_power_of_two();
-        let slots = width.max(512);
+        let slots = short_slots(length);
         let kernel = gpu.load(&[&source(sort.element, "sort_short", slots as u32 / 2)])?[0];
         return gpu.launch(kernel, rows.div_ceil(slots / width), &[keys, positions], &[rows, length, width]);
     }
@@ -28,6 +28,21 @@ pub fn run(gpu: &mut dyn Accelerator, sort: &Sort, keys: Address, positions: Add
     let result = allocated.and_then(|()| by_radix(gpu, sort, keys, positions, &blocks));
     blocks.into_iter().for_each(|block| gpu.release(block));
     result
+}
+
+/// Every kernel that sorts rows of this length, or of any if it is not known.
+pub fn kernels(element: Scalar, length: Option<u64>) -> Vec<KernelSource> {
+    let short = |length: u64| source(element, "sort_short", short_slots(length) as u32 / 2);
+    let radix = || RADIX_KERNELS.map(|name| source(element, name, DIGITS as u32));
+    match length {
+        Some(length @ ..=SHORT_ROW) => vec![short(length)],
+        Some(_) => radix().into(),
+        None => [SHORT_ROW / 4, SHORT_ROW / 2, SHORT_ROW].map(short).into_iter().chain(radix()).collect(),
+    }
+}
+
+fn short_slots(length: u64) -> u64 {
+    length.next_power_of_two().max(SHORT_ROW / 4)
 }
 
 /// `spare` has two blocks for keys, two for positions, and one each for the counts and their totals.

@@ -1,0 +1,80 @@
+//! `shimmer compile --emit`: what a program becomes, for people to read.
+
+use std::collections::BTreeSet;
+
+use shimmer_runtime::plan::Code;
+
+use super::arguments::Form;
+use super::load;
+use crate::codegen;
+use crate::driver::{Binding, Build, Error, Program, to_ptx};
+use crate::schedule::{Scheduled, Target};
+use crate::source::Sources;
+
+/// The compute capability that PTX is written for unless another is asked for.
+const PTX_ARCHITECTURE: u32 = 80;
+
+pub fn text(
+    program: &Program,
+    binding: &Binding,
+    form: Form,
+    target: Target,
+    architecture: Option<u32>,
+) -> Result<String, Error> {
+    let note = load::stand_in_note(binding).map_or(String::new(), |note| comment(&note) + "\n");
+    if form == Form::Ir {
+        return Ok(note + &program.optimized(&binding.known, target));
+    }
+    let build = program.build(&binding.known, Target::Gpu);
+    Ok(note + &kernels(program, &build, form, architecture.unwrap_or(PTX_ARCHITECTURE))?)
+}
+
+fn kernels(program: &Program, build: &Build, form: Form, architecture: u32) -> Result<String, Error> {
+    let on_gpu = build.routines().iter().zip(&build.schedule.kernels).filter_map(|(routine, scheduled)| {
+        let Code::Accelerator(source) = &routine.code else { return None };
+        Some((source, scheduled))
+    });
+    let (sources, scheduled): (Vec<_>, Vec<_>) = on_gpu.unzip();
+    if sources.is_empty() {
+        return Ok(comment("The program has no kernel of its own for the GPU."));
+    }
+    let headings =
+        sources.iter().zip(&scheduled).map(|(source, own)| heading(&source.name, own, build, &program.sources));
+    if form == Form::Ptx {
+        let texts = to_ptx(&sources, architecture).map_err(Error::from_device)?;
+        return Ok(headings
+            .zip(texts)
+            .map(|(head, text)| format!("{head}{}\n", text.trim()))
+            .collect::<Vec<_>>()
+            .join("\n"));
+    }
+    // Each kernel is compiled alone, after the device code that it uses. Here that code stands once.
+    let (mut shared, mut bodies): (Vec<&str>, String) = Default::default();
+    for (head, (source, own)) in headings.zip(sources.iter().zip(&scheduled)) {
+        let mut body = source.text.clone();
+        for part in codegen::cuda::library_parts(&own.kernel) {
+            body = body.replacen(part, "", 1);
+            shared.extend((!shared.contains(&part)).then_some(part));
+        }
+        bodies += &match body.trim() {
+            body if body.starts_with("extern") => format!("\n{head}{body}\n"),
+            // Its constants have the same names as another's.
+            body => format!("\n{head}namespace {}_scope {{\n{body}\n}}\n", source.name),
+        };
+    }
+    Ok(shared.join("\n") + &bodies)
+}
+
+/// How the kernel is laid out, and the lines that it came from.
+fn heading(name: &str, kernel: &Scheduled, build: &Build, sources: &Sources) -> String {
+    let spans = [&kernel.places[..], &[build.schedule.origins[kernel.origin as usize]]].concat();
+    let lines: BTreeSet<_> =
+        spans.iter().map(|&span| (span.file, sources.position(span).0, sources.cite(span))).collect();
+    let lines = lines.into_iter().map(|(.., line)| comment(&format!("  {line}")));
+    comment(&format!("{name}: {}.", kernel.description)) + &lines.collect::<String>()
+}
+
+/// One line, whatever a file's name holds. C++ would go on to the next after a last backslash.
+fn comment(text: &str) -> String {
+    format!("// {}\n", text.replace(char::is_control, " ").trim_end_matches(['\\', ' ']))
+}
