@@ -61,7 +61,7 @@ impl Finder for Attentions {
 
     fn replace(&mut self, graph: &mut Graph, id: Id, site: &Site) -> Option<Id> {
         let formula = Reader::new(graph, &mut self.leads, &site.indices, id).formula(id)?;
-        let read = operands::call(graph, &formula, &site.indices, self.for_gpu)?;
+        let read = operands::call(graph, &formula, site, self.for_gpu)?;
         self.spared.extend(formula.stored_scores.iter().map(|&scores| (id, scores)));
         Some(read)
     }

@@ -6,6 +6,7 @@ use super::masks::{Bound, Pair};
 use super::reader::{Factor, Formula, product};
 use super::scores::Condition;
 use crate::ir::{Binary, Graph, Id, Library, Op, Polynomial, Scalar};
+use crate::opt::sites::Site;
 use crate::opt::strided::{Strided, as_half, largest_read, least_count};
 
 /// With less than this, tiles are mostly padding, and the scores take little room anyway.
@@ -19,9 +20,9 @@ const SHORT_KEYS: f64 = 256.0;
 /// A copy may always have this many elements.
 const SPARE_ELEMENTS: f64 = 16_777_216.0;
 
-/// The read that stands for the formula, which is within loops over `outer`.
-pub fn call(graph: &mut Graph, formula: &Formula, outer: &[Id], for_gpu: bool) -> Option<Id> {
-    let Formula { real, ref scores, key, .. } = *formula;
+/// The read that stands for the formula, if the library can take it and that pays.
+pub fn call(graph: &mut Graph, formula: &Formula, site: &Site, for_gpu: bool) -> Option<Id> {
+    let (&Formula { real, ref scores, key, .. }, outer) = (formula, &site.indices[..]);
     let sides = [&scores.query, &scores.key, &formula.value];
     let halves = sides.map(|side| match side[..] {
         [Factor { id, divides: false }] => as_half(graph, id),
@@ -51,6 +52,11 @@ pub fn call(graph: &mut Graph, formula: &Formula, outer: &[Id], for_gpu: bool) -
 
     let order: Vec<Id> =
         outer.iter().copied().filter(|index| axes.rows().contains(index)).chain([axes.column]).collect();
+    // The terms of a sum are never built in memory, unless they take little more than the queries or the values do.
+    let largest = largest_read(graph, query, outer).max(largest_read(graph, value, outer));
+    if site.is_a_term && graph.estimate_count(&order) > SPARE_ELEMENTS.max(4.0 * largest) {
+        return None;
+    }
     let room = least_count(graph, &order).max(SPARE_ELEMENTS);
     let unit = if for_gpu { CHUNK_BYTES / element.bytes() } else { 1 };
     let mut layout = Layout { graph, batch: &axes.batch, room };

@@ -115,7 +115,8 @@ impl<'a> Reader<'a> {
         let choices = if outside.is_empty() { 0..steady.len() } else { first_choice..first_choice + 1 };
         outside.extend(steady);
         if sum.is_divided {
-            (self.graph[root].op == SUM).then_some(())?;
+            // Unlike the greatest score, `logsumexp` of no keys fails no check.
+            (self.graph[root].op == SUM && self.graph[self.keys].interval.low > 0).then_some(())?;
         } else {
             let mut is_total = |this: &mut Self, id: Id| {
                 let term = this.term_over_keys(id, SUM)?;
