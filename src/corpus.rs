@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::source::FileId;
 use crate::{driver, syntax};
 
 pub struct Sample {
@@ -29,11 +28,7 @@ pub fn all() -> Vec<Sample> {
 
 /// Those that have no syntax error.
 pub fn well_formed() -> Vec<Sample> {
-    all().into_iter().filter(|sample| parses(&sample.text)).collect()
-}
-
-pub fn parses(text: &str) -> bool {
-    !syntax::parse(FileId::default(), text).1.iter().any(|diagnostic| diagnostic.is_error())
+    all().into_iter().filter(|sample| syntax::parses(&sample.text)).collect()
 }
 
 fn blocks(path: &Path) -> Vec<Sample> {

@@ -50,7 +50,6 @@
 
 #![warn(missing_docs)]
 
-#[allow(dead_code, reason = "the REPL and the language server are about to use it")]
 mod catalogue;
 mod check;
 #[doc(hidden)]
@@ -63,6 +62,7 @@ mod diff;
 mod driver;
 mod ir;
 mod kernel;
+mod lsp;
 mod opt;
 mod repl;
 mod schedule;

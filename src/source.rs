@@ -14,6 +14,11 @@ pub struct Span {
 }
 
 impl Span {
+    /// Whether a cursor at this offset is in it, or at one of its ends.
+    pub fn touches(self, offset: usize) -> bool {
+        (self.start as usize..=self.end as usize).contains(&offset)
+    }
+
     /// From the start of `self` to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span { end: last.end.max(self.end), ..self }

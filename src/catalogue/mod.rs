@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use crate::check;
 use crate::source::{FileId, Span};
-use crate::syntax::glyphs::{GLYPHS, KEYWORDS, LETTERS};
+use crate::syntax::glyphs::{GLYPHS, KEYWORDS, LETTERS, SUPERSCRIPTS};
 use crate::syntax::tree::{Parameter, PatternKind, Stmt, StmtKind};
 use crate::syntax::{self, slice};
 
@@ -118,13 +118,18 @@ pub fn find_in(module: Option<&str>, name: &str) -> Option<&'static Entry> {
     entries().iter().find(|entry| entry.module == module && entry.name == name && entry.kind != Kind::Module)
 }
 
-/// Each LaTeX name that starts with `typed`, with its glyph. The shortest comes first.
-pub fn glyphs_named(typed: &str) -> Vec<(&'static str, String)> {
-    let symbols = GLYPHS.iter().flat_map(|glyph| glyph.plain.iter().map(|&name| (name, glyph.symbols[0].to_owned())));
-    let letters = LETTERS.iter().map(|&(letter, name)| (name, letter.to_string()));
-    let mut found: Vec<_> =
-        symbols.chain(letters).filter(|(name, _)| name.starts_with('\\') && name.starts_with(typed)).collect();
-    found.sort_by_key(|&(name, _)| (name.len(), name));
+/// Each LaTeX name that starts with `typed`, with its glyph. The shortest comes first. `\^2` is `²`, and `\_0` is `₀`.
+pub fn glyphs_named(typed: &str) -> Vec<(String, String)> {
+    let symbols =
+        GLYPHS.iter().flat_map(|glyph| glyph.plain.iter().map(|&name| (name.into(), glyph.symbols[0].into())));
+    let letters = LETTERS.iter().map(|&(letter, name)| (name.into(), letter.into()));
+    let small = |mark: char, digits: &'static str| {
+        "0123456789-".chars().zip(digits.chars()).map(move |(plain, small)| (format!("\\{mark}{plain}"), small.into()))
+    };
+    let mut found: Vec<(String, String)> = symbols.chain(letters).collect();
+    found.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
+    found.extend(small('^', SUPERSCRIPTS).chain(small('_', "₀₁₂₃₄₅₆₇₈₉")));
+    found.retain(|(name, _)| name.starts_with('\\') && name.starts_with(typed));
     found
 }
 
@@ -144,6 +149,12 @@ mod tests {
     }
 
     #[test]
+    fn every_name_is_described() {
+        let bare: Vec<&str> = entries().iter().filter(|entry| entry.doc.is_empty()).map(|entry| &*entry.name).collect();
+        assert_eq!(bare, [""; 0], "add a line to `builtins.rs`, or a `///` comment in `std/`");
+    }
+
+    #[test]
     fn every_glyph_and_keyword_is_described() {
         for written in GLYPHS.iter().map(|glyph| glyph.symbols[0]).chain(KEYWORDS.iter().map(|keyword| keyword.0)) {
             assert!(find(written).is_some(), "{written}");
@@ -152,7 +163,7 @@ mod tests {
 
     #[test]
     fn completes_latex_names() {
-        assert_eq!(glyphs_named(r"\su")[0], (r"\sum", "∑".to_owned()));
-        assert_eq!(glyphs_named(r"\thet"), [(r"\theta", "θ".to_owned())]);
+        assert_eq!(glyphs_named(r"\su")[0], (r"\sum".to_owned(), "∑".to_owned()));
+        assert_eq!(glyphs_named(r"\thet"), [(r"\theta".to_owned(), "θ".to_owned())]);
     }
 }

@@ -1,7 +1,6 @@
 //! Binders and patterns: reductions, comprehensions, and indices that take their range from what they index.
 
 use super::checker::{Checked, Checker, Failed};
-use super::mentions::pattern_names;
 use super::path::Complaint;
 use super::scope::{Role, ScopeKind};
 use super::value::{Operand, Value};
@@ -62,7 +61,7 @@ impl<'c> Checker<'c> {
     }
 
     pub fn refuse_repeated_binders(&mut self, binders: &Binders) -> Checked<()> {
-        let names: Vec<_> = binders.items.iter().flat_map(|binder| pattern_names(&binder.pattern)).collect();
+        let names: Vec<_> = binders.items.iter().flat_map(|binder| binder.pattern.names()).collect();
         self.refuse_repeated_names(&names)
     }
 
@@ -168,10 +167,10 @@ impl<'c> Checker<'c> {
     /// Binds every name of the pattern, to a failure if there is no value or it does not fit.
     pub fn bind_pattern(&mut self, pattern: &Pattern, value: Checked<Value>, role: Role) -> Checked<()> {
         let parts = value.and_then(|value| self.at(pattern.span, |this| this.take_apart(pattern, &value)));
-        for (position, (name, span)) in pattern_names(pattern).into_iter().enumerate() {
+        for (position, (name, span)) in pattern.names().into_iter().enumerate() {
             self.define(name, span, parts.as_ref().map(|parts| parts[position].clone()).map_err(|_| Failed), role);
         }
-        parts.and_then(|_| self.refuse_repeated_names(&pattern_names(pattern)))
+        parts.and_then(|_| self.refuse_repeated_names(&pattern.names()))
     }
 
     /// The value of each name of the pattern, in order.

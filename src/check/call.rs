@@ -8,6 +8,7 @@ use super::annotation::declared_rank;
 use super::builtins::{self, Builtin};
 use super::checker::{Checked, Checker, Failed};
 use super::flow::Flow;
+use super::insight::Note;
 use super::mentions::{bare_name, statement_reads};
 use super::scope::{CallSite, Frame, Held, Role, Scope, ScopeKind};
 use super::suggest;
@@ -252,7 +253,11 @@ impl Checker<'_> {
     }
 
     pub fn inline(&mut self, closure: &Rc<Closure>, given: &[Option<Operand>]) -> Checked<Value> {
-        self.inside(closure, given, |this, _| this.function_body(&closure.name, &closure.function.body))
+        self.inside(closure, given, |this, arguments| {
+            let result = this.function_body(&closure.name, &closure.function.body)?;
+            this.note(|| Note::Call { function: closure.function.span, arguments, result: result.clone() });
+            Ok(result)
+        })
     }
 
     /// Runs `work` in a new frame of the function, with the value of each parameter.
@@ -286,7 +291,7 @@ impl Checker<'_> {
         if closure.names_itself {
             let itself = Held::Value(Value::Function(Callable::Itself(closure.clone())));
             let variable = self.variable(itself, Role::Imported, closure.function.span);
-            Rc::make_mut(&mut self.scope_mut().imports).insert(closure.name.clone(), variable);
+            self.scope_mut().imports.insert(closure.name.clone(), variable);
         }
         let values = closure.function.parameters.iter().zip(given).map(|(parameter, given)| {
             let mut operand = match (given, &parameter.default) {

@@ -5,12 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::boundary::Boundary;
 use super::flow::Flow;
 use super::history::{History, Nudge};
+use super::insight::Note;
 use super::loops::{Guarded, Update};
 use super::modules::Modules;
 use super::recursion::Recursion;
 use super::scope::{Frame, ScopeKind};
 use super::{Files, Options};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Fix};
 use crate::ir::{Constant, Graph, Id, IdMap, IdSet, LoopVerdict, Scalar};
 use crate::source::{Sources, Span};
 use crate::syntax::tree::Name;
@@ -57,6 +58,10 @@ pub struct Checker<'a> {
     pub garbled: Vec<Span>,
     /// The names that the program binds outside any block, loop or function, wherever it does.
     pub top_level: Vec<(Name, Span)>,
+    /// The pattern and the first statement of each open `∀` that has one binder and no filter.
+    pub simple_loops: Vec<(Span, Span)>,
+    /// Kept only for an editor.
+    pub notes: Option<Vec<Note>>,
     /// How many calls have been inlined.
     pub calls: usize,
 }
@@ -83,6 +88,7 @@ pub struct Facts {
 pub struct Checkpoint {
     frame: Frame,
     token: Id,
+    notes: usize,
     pub diagnostics: usize,
     pub effects: usize,
     pub nudges: usize,
@@ -118,6 +124,8 @@ impl<'a> Checker<'a> {
             modules: Modules::default(),
             garbled: Vec::new(),
             top_level: Vec::new(),
+            simple_loops: Vec::new(),
+            notes: None,
             calls: 0,
         };
         checker.open_scope(ScopeKind::File);
@@ -128,6 +136,7 @@ impl<'a> Checker<'a> {
         Checkpoint {
             frame: self.frame.clone(),
             token: self.token,
+            notes: self.notes.as_ref().map_or(0, Vec::len),
             diagnostics: self.diagnostics.len(),
             effects: self.effects.len(),
             nudges: self.nudges.len(),
@@ -138,6 +147,7 @@ impl<'a> Checker<'a> {
     pub fn rewind(&mut self, to: &Checkpoint) {
         self.frame = to.frame.clone();
         self.token = to.token;
+        self.notes.iter_mut().for_each(|notes| notes.truncate(to.notes));
         self.diagnostics.truncate(to.diagnostics);
         self.effects.truncate(to.effects);
         self.nudges.truncate(to.nudges);
@@ -191,7 +201,9 @@ impl<'a> Checker<'a> {
         let frames = || self.callers.iter().chain([&self.frame]);
         let mut user_calls = frames().filter_map(|frame| frame.call.as_ref()).filter(|call| call.is_users);
         diagnostic.notes.retain(|(span, _)| !is_standard(*span));
+        diagnostic.fixes.retain(|fix| fix.edits.iter().all(|edit| edit.span.file == diagnostic.span.file));
         if is_standard(diagnostic.span) {
+            diagnostic.fixes.clear();
             diagnostic.span = self.graph.span;
         }
         if self.frame.is_standard
@@ -222,6 +234,17 @@ impl<'a> Checker<'a> {
 
     pub fn refuse_at<T>(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Checked<T> {
         Err(self.report(Diagnostic::error(span, message).help(help)))
+    }
+
+    /// Fails with advice, and with the edits that would follow it.
+    pub fn refuse_with<T>(
+        &mut self,
+        span: Span,
+        message: impl Into<String>,
+        help: String,
+        fixes: Vec<Fix>,
+    ) -> Checked<T> {
+        Err(self.report(Diagnostic::error(span, message).help(help).fixes(fixes)))
     }
 
     pub fn warn(&mut self, message: impl Into<String>, help: impl Into<String>) {

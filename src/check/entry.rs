@@ -5,7 +5,6 @@
 
 use std::mem::take;
 use std::panic::{self, AssertUnwindSafe};
-use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
@@ -150,7 +149,7 @@ impl<F: Files> Context<F> {
     pub fn nodes(&self, names: &Names) -> Vec<(Id, Worth)> {
         let top = names.scope();
         let variables = top.in_order().into_iter().map(|(_, variable)| (variable, Worth::Asked));
-        let variables = variables.chain(top.imports.values().map(|variable| (variable, Worth::Incidental)));
+        let variables = variables.chain(top.imports.iter().map(|(_, variable)| (variable, Worth::Incidental)));
         let mut values: Vec<(&Value, Worth)> =
             variables.filter_map(|(variable, worth)| Some((variable.held.value()?, worth))).collect();
         let (mut nodes, mut seen) = (Vec::new(), FxHashSet::default());
@@ -160,8 +159,8 @@ impl<F: Files> Context<F> {
                 Value::Group(group) => values.extend(group.parts.iter().map(|part| (part, worth))),
                 Value::Function(callable) => {
                     let scopes = captured(callable).iter();
-                    let scopes = scopes.filter(|scope| scope.id != top.id && seen.insert(Rc::as_ptr(&scope.variables)));
-                    let variables = scopes.flat_map(|scope| scope.variables.values());
+                    let scopes = scopes.filter(|scope| scope.id != top.id && seen.insert(scope.variables.identity()));
+                    let variables = scopes.flat_map(|scope| scope.variables.iter().map(|(_, variable)| variable));
                     values.extend(variables.filter_map(|own| Some((own.held.value()?, Worth::Incidental))));
                 }
                 Value::Nothing => {}
@@ -209,7 +208,7 @@ impl Names {
     }
 
     pub fn imported(&self) -> impl Iterator<Item = &str> {
-        self.scope().imports.keys().map(|name| &**name)
+        self.scope().imports.iter().map(|(name, _)| &**name)
     }
 
     /// Of a name, or of a field such as `p.k`.

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::call::Callable;
 use super::checker::{Checked, Checker, Failed};
+use super::insight::Note;
 use super::mentions::without_parentheses;
 use super::value::{Grade, Operand, Tensor, Value};
 use super::values::Arithmetic;
@@ -13,7 +14,9 @@ use crate::syntax::tree::{BinaryOp, CompareOp, Comparison, Expr, ExprKind, Reduc
 
 impl Checker<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Checked<Value> {
-        self.at(expr.span, |this| this.bare_expr(expr))
+        let value = self.at(expr.span, |this| this.bare_expr(expr))?;
+        self.note(|| Note::Value(expr.span, value.clone()));
+        Ok(value)
     }
 
     /// An expression that must have a value.
@@ -72,7 +75,7 @@ impl Checker<'_> {
                 self.short_circuit(*op, left, |this| this.value(right))
             }
             ExprKind::Binary { op, left, right, .. } => {
-                let (a, b) = (self.factor(left, right.span, false), self.factor(right, left.span, true));
+                let (a, b) = (self.factor(left, right.span), self.factor(right, left.span));
                 self.binary(*op, &a?, &b?)
             }
             ExprKind::Coefficient { number, factor } => {
@@ -120,15 +123,15 @@ impl Checker<'_> {
     }
 
     /// One side of a binary operator. A vector's transpose is refused in terms of the other side.
-    fn factor(&mut self, expr: &Expr, partner: Span, partner_is_first: bool) -> Checked<Operand> {
+    fn factor(&mut self, expr: &Expr, partner: Span) -> Checked<Operand> {
         let ExprKind::Unary { op: op @ (UnaryOp::Transpose | UnaryOp::Adjoint), operand } = &expr.kind else {
             return self.operand(expr);
         };
-        let (operand, partner) = (self.operand(operand)?, Some((self.quote(partner), partner_is_first)));
+        let (operand, partner) = (self.operand(operand)?, Some(partner));
         Ok(Operand { value: self.at(expr.span, |this| this.flip(*op, &operand, partner))?, span: expr.span })
     }
 
-    fn flip(&mut self, op: UnaryOp, operand: &Operand, partner: Option<(String, bool)>) -> Checked<Value> {
+    fn flip(&mut self, op: UnaryOp, operand: &Operand, partner: Option<Span>) -> Checked<Value> {
         let transposed = self.transpose(operand, partner)?;
         if op == UnaryOp::Transpose || transposed.tensors().iter().all(|tensor| tensor.im.is_none()) {
             return Ok(transposed);
@@ -313,7 +316,8 @@ impl Checker<'_> {
         if is_inverse && base.value.rank(&self.graph) > 1 {
             let text = self.quote(base.span);
             let help = format!("write `inv({text})` for the inverse, or `1/{text}` for the reciprocal of each element");
-            return self.refuse("the power -1 of a matrix could mean two things", help);
+            let fixes = self.inverse_fixes(base.span);
+            return self.refuse_with(self.here(), "the power -1 of a matrix could mean two things", help, fixes);
         }
         self.each_pair(&base.value, &power.value, Self::power)
     }

@@ -1,7 +1,5 @@
 //! Branches and jumps. Both sides of a branch are checked, and their variables are merged by selection.
 
-use std::rc::Rc;
-
 use super::checker::{Checked, Checker, Failed};
 use super::loops::{Moment, writes_to};
 use super::scope::{Held, Variable, Variables};
@@ -225,7 +223,7 @@ impl Checker<'_> {
         before: &Variables,
     ) -> Variables {
         let version = |side: &Variables, name: &Name| side.get(name).map(|variable| variable.version);
-        let mut changed: Vec<(&Name, &Variable)> = then.iter().chain(otherwise.iter()).collect();
+        let mut changed = [then.apart_from(otherwise), otherwise.apart_from(then)].concat();
         changed.retain(|(name, _)| version(then, name) != version(otherwise, name));
         changed.sort_by_key(|(_, variable)| (variable.first, std::cmp::Reverse(variable.version)));
         let mut merged = then.clone();
@@ -246,7 +244,7 @@ impl Checker<'_> {
                 held => held,
             };
             let variable = Variable { first: latest.first, ..self.variable(held, latest.role, latest.span) };
-            Rc::make_mut(&mut merged).insert(name.clone(), variable);
+            merged.insert(name.clone(), variable);
         }
         merged
     }

@@ -1,6 +1,7 @@
 //! Subscripts and fields: which part of a value they name.
 
 use super::checker::{Checked, Checker};
+use super::insight::Note;
 use super::mentions::{bare_name, without_parentheses};
 use super::path::Complaint;
 use super::suggest;
@@ -84,6 +85,7 @@ impl Checker<'_> {
         let names = || record.fields().map(|(name, _)| &**name);
         // A column's name is as the file spells it, which may not be the normal spelling.
         if let Some(position) = record.position(name).or_else(|| names().position(|own| *normalize(own) == *name)) {
+            record.names.iter().for_each(|names| self.note(|| Note::Field(span, names[position].clone())));
             return Ok(position);
         }
         let message = format!("`{}` has no field `{name}`", self.quote(base));

@@ -63,7 +63,8 @@ impl Checker<'_> {
             "to integrate the samples, bind `samples := {text}` first and write `∫ samples d{name} from …`; to integrate \
              a function, give its variable another name"
         );
-        self.refuse(format!("`{name}` could be the vector of sample points, or the variable of this integral"), help)
+        let message = format!("`{name}` could be the vector of sample points, or the variable of this integral");
+        self.refuse_with(self.here(), message, help, self.integral_fixes(integral))
     }
 
     /// The vector of the places at which the samples were taken, or the distance between them.

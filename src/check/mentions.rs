@@ -49,8 +49,15 @@ pub fn read_by(expr: &Expr) -> Vec<&Name> {
     names
 }
 
-pub fn pattern_names(pattern: &Pattern) -> Vec<(&Name, Span)> {
-    pattern.names()
+/// Each place at which an expression reads a name.
+pub fn places_read(expr: &Expr, name: &Name) -> Vec<Span> {
+    let mut places = Vec::new();
+    let mut visit = |mention| match mention {
+        Mention::Read(own, span) if own == name => places.push(span),
+        _ => {}
+    };
+    Walk { hidden: Vec::new(), visit: &mut visit }.expr(expr);
+    places
 }
 
 pub fn bare_name(expr: &Expr) -> Option<&Name> {
@@ -119,7 +126,7 @@ impl<'t> Walk<'_, 't> {
         self.nested(|this| {
             for binder in &binders.items {
                 this.exprs(&binder.source);
-                pattern_names(&binder.pattern).into_iter().for_each(|(name, _)| this.hide(name));
+                binder.pattern.names().into_iter().for_each(|(name, _)| this.hide(name));
             }
             this.exprs(binders.filter.as_deref());
             body(this);

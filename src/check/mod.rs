@@ -20,9 +20,11 @@ mod definition;
 mod derivative;
 mod entry;
 mod expr;
+mod fixes;
 mod flow;
 mod history;
 mod index;
+mod insight;
 mod integral;
 mod late_load;
 mod load;
@@ -39,6 +41,7 @@ mod suggest;
 mod text;
 mod value;
 mod values;
+mod variables;
 
 use shimmer_runtime::data::DataError;
 use shimmer_runtime::value::Value;
@@ -46,9 +49,11 @@ use shimmer_runtime::value::Value;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Program;
 use crate::source::{FileId, Sources};
+use crate::syntax::tree::File;
 pub use builtins::signatures as builtins;
 use checker::Checker;
 pub use entry::{Context, Entry, Meaning, Names, Worth};
+pub use insight::{Described, Insight};
 pub use modules::standard_library;
 pub use suggest::closest;
 
@@ -98,4 +103,18 @@ pub fn check(
         Ok(program) => (Some(program), diagnostics),
         Err(error) => (None, [diagnostics, vec![error]].concat()),
     }
+}
+
+/// Checks a file that has been parsed, for an editor. It builds no program, and so writes out no integral.
+pub fn inspect(
+    sources: &mut Sources,
+    main: FileId,
+    (file, syntax_errors): &(File, Vec<Diagnostic>),
+    files: &dyn Files,
+) -> (Vec<Diagnostic>, Insight) {
+    let mut checker = Checker::new(sources, files, Options::default());
+    checker.graph.span.file = main;
+    (checker.diagnostics, checker.notes) = (syntax_errors.clone(), Some(Vec::new()));
+    checker.main_file(&file.statements);
+    (checker.finish_diagnostics(), checker.insight())
 }

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::path::Path;
-use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -184,7 +183,7 @@ impl Checker<'_> {
             [(&name, record)].into_iter().chain(definitions.into_iter().map(|(name, own)| (name, own.held.clone())))
         {
             let variable = self.variable(held, Role::Imported, span);
-            Rc::make_mut(&mut self.scope_mut().imports).insert(name.clone(), variable);
+            self.scope_mut().imports.insert(name.clone(), variable);
         }
         Ok(())
     }

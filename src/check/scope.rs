@@ -2,16 +2,14 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::checker::{Checked, Checker, Failed};
 use super::flow::Flow;
+use super::insight::Note;
 use super::value::{Grade, Value};
+pub use super::variables::Variables;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::tree::{Ident, MarkKind, Name};
-
-pub type Variables = Rc<FxHashMap<Name, Variable>>;
 
 #[derive(Clone)]
 pub struct Variable {
@@ -61,6 +59,8 @@ pub struct Scope {
     pub variables: Variables,
     pub imports: Variables,
     pub marked: Vec<(MarkKind, Name)>,
+    /// Its first statement.
+    pub opening: Option<Span>,
 }
 
 #[derive(Clone)]
@@ -134,9 +134,10 @@ impl Checker<'_> {
         self.frame.scopes.push(Scope {
             id,
             kind,
-            variables: Rc::default(),
-            imports: Rc::default(),
+            variables: Variables::default(),
+            imports: Variables::default(),
             marked: Vec::new(),
+            opening: None,
         });
     }
 
@@ -182,15 +183,16 @@ impl Checker<'_> {
     }
 
     pub fn insert(&mut self, name: &Name, variable: Variable) {
-        Rc::make_mut(&mut self.scope_mut().variables).insert(name.clone(), variable);
+        self.scope_mut().variables.insert(name.clone(), variable);
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Variable> {
-        Rc::make_mut(&mut self.scope_mut().variables).remove(name)
+        self.scope_mut().variables.remove(name)
     }
 
     /// Binds a name to exactly these nodes.
     pub fn hold(&mut self, name: &Name, span: Span, held: Held, role: Role) {
+        self.note(|| Note::Bound(name.clone(), span));
         let mut variable = self.variable(held, role, span);
         variable.first = self.local(name).map_or(variable.first, |old| old.first);
         self.insert(name, variable);
@@ -203,6 +205,9 @@ impl Checker<'_> {
         }
         let value = value.map(|value| self.distinct(&value));
         self.facts.collected.extend(value.iter().filter(|_| role == Role::Collected).flat_map(Value::nodes));
+        if let Some(value) = value.as_ref().ok().filter(|_| role != Role::Collected) {
+            self.note(|| Note::Value(span, value.clone()));
+        }
         self.hold(name, span, Held::of(value), role);
     }
 
@@ -294,6 +299,6 @@ impl Checker<'_> {
             _ => ("expression", format!("write `{name} := {name}` first to change a copy")),
         };
         let message = format!("`{name}` belongs outside this {place}, so this would change only a copy");
-        self.refuse_at(root.span, message, remedy)
+        self.refuse_with(root.span, message, remedy, self.copy_fixes(name))
     }
 }

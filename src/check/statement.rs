@@ -4,17 +4,16 @@ use shimmer_runtime::layout::Piece;
 
 use super::checker::{Checked, Checker, Failed};
 use super::flow::Jump;
-use super::mentions::pattern_names;
 use super::scope::{Held, Role, ScopeKind};
 use super::value::Value;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Edit, Fix};
 use crate::source::Span;
 use crate::syntax::tree::{Body, Expr, ExprKind, Ident, MarkKind, Name, Pattern, Step, Stmt, StmtKind, Type};
 
 /// The names that a statement binds or changes, where it is itself a binding.
 fn bound_names(statement: &Stmt) -> Vec<(&Name, Span)> {
     match &statement.kind {
-        StmtKind::Bind { pattern, .. } => pattern_names(pattern),
+        StmtKind::Bind { pattern, .. } => pattern.names(),
         StmtKind::Store { place, .. } | StmtKind::Update { place, .. } => vec![(&place.root.name, place.root.span)],
         StmtKind::Function { name, .. } | StmtKind::Field { name, .. } | StmtKind::Input { name, .. } => {
             vec![(&name.name, name.span)]
@@ -31,6 +30,7 @@ impl Checker<'_> {
     /// Checks each statement, whatever became of those before. If `is_value`, the last may give one.
     pub fn statements(&mut self, statements: &[Stmt], is_value: bool) -> Checked<Value> {
         let mut value = Ok(Value::Nothing);
+        self.scope_mut().opening = self.scope().opening.or(statements.first().map(|first| first.span));
         for (position, statement) in statements.iter().enumerate() {
             if self.frame.flow.has_ended {
                 break;
@@ -63,7 +63,13 @@ impl Checker<'_> {
             StmtKind::If { branches, otherwise } => return self.if_statement(branches, otherwise.as_ref(), is_value),
             StmtKind::For { binders, hint, body } => {
                 let _ = self.refuse_repeated_binders(binders);
-                return self.for_statement(binders, *hint, body).and_then(|value| self.used(value, is_value, None));
+                let (outer, is_simple) =
+                    (self.simple_loops.len(), binders.items.len() == 1 && binders.filter.is_none());
+                let opening = body.statements.first().filter(|_| is_simple);
+                self.simple_loops.extend(opening.map(|first| (binders.items[0].pattern.span, first.span)));
+                let value = self.for_statement(binders, *hint, body);
+                self.simple_loops.truncate(outer);
+                return value.and_then(|value| self.used(value, is_value, None));
             }
             StmtKind::Bind { pattern, annotation, value } => self.bind(pattern, annotation.as_ref(), value),
             StmtKind::Store { place, value } | StmtKind::Update { place, value, .. } => {
@@ -131,13 +137,15 @@ impl Checker<'_> {
             ExprKind::Call { callee, arguments } if self.quote(callee.span) == "append" => arguments.first(),
             _ => None,
         });
-        let help = match updated {
+        let target = updated.map(|array| self.quote(array.value.span));
+        let (help, prefix) = match target {
             Some(array) => {
-                format!("no function changes its argument; write `{} := {text}`", self.quote(array.value.span))
+                (format!("no function changes its argument; write `{array} := {text}`"), format!("{array} := "))
             }
-            None => format!("bind it, as in `y := {text}`, or show it with `PRINT`"),
+            None => (format!("bind it, as in `y := {text}`, or show it with `PRINT`"), "PRINT ".to_owned()),
         };
-        self.refuse("this value is thrown away", help)
+        let fix = Fix::new(format!("write `{prefix}{text}`"), vec![Edit::before(self.here(), prefix)]);
+        self.refuse_with(self.here(), "this value is thrown away", help, vec![fix])
     }
 
     fn bind(&mut self, pattern: &Pattern, annotation: Option<&Type>, value: &Expr) -> Checked<()> {
@@ -153,14 +161,14 @@ impl Checker<'_> {
                 }
             },
         };
-        self.all(pattern_names(pattern), |this, (name, span)| this.keep_item(name, span))?;
+        self.all(pattern.names(), |this, (name, span)| this.keep_item(name, span))?;
         self.bind_pattern(pattern, value, Role::Plain)
     }
 
     /// Refuses to replace the item of a loop.
     pub fn keep_item(&mut self, name: &str, span: Span) -> Checked<()> {
-        let Some(Role::Item(source)) = self.local(name).map(|variable| variable.role) else { return Ok(()) };
-        let source = self.quote(source);
+        let Some(Role::Item(array)) = self.local(name).map(|variable| variable.role) else { return Ok(()) };
+        let source = self.quote(array);
         let is_variable =
             source.split('.').all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_'));
         let index = ["i", "j", "k"].into_iter().find(|index| self.find(index).is_none()).unwrap_or("position");
@@ -171,7 +179,8 @@ impl Checker<'_> {
             ),
             false => "give the new value a name of its own".to_owned(),
         };
-        self.refuse_at(span, format!("`{name}` is the loop's item, so this would change only a copy"), help)
+        let fixes = self.item_fixes(name, span, array, is_variable.then_some(index));
+        self.refuse_with(span, format!("`{name}` is the loop's item, so this would change only a copy"), help, fixes)
     }
 
     fn record_field(&mut self, name: &Ident, value: &Expr) -> Checked<()> {

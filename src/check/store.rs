@@ -166,14 +166,15 @@ impl Checker<'_> {
         let mut plain = None;
         let mut axis = 0;
         for step in &place.steps {
-            let subscripts = match step {
+            let (subscripts, brackets) = match step {
                 Step::Field(field) => {
                     array = array.and_then(|record| record.as_group()?.field(&field.name));
                     continue;
                 }
-                Step::Index(subscripts, _) => subscripts,
+                Step::Index(subscripts, brackets) => (subscripts, brackets),
             };
-            for subscript in subscripts {
+            let indexed = Span { end: brackets.start, ..place.span };
+            for (position, subscript) in subscripts.iter().enumerate() {
                 let size = array.and_then(|array| self.shape(array).get(axis).copied());
                 axis += 1;
                 let (name, span) = match subscript {
@@ -189,7 +190,9 @@ impl Checker<'_> {
                 let is_known = binders.iter().any(|binder| binder.pattern.kind == PatternKind::Name(name.clone()));
                 match self.find_own(name) {
                     _ if is_known => {}
-                    Some(variable) if variable.role == Role::Plain => plain = plain.or(Some((name, span))),
+                    Some(variable) if variable.role == Role::Plain => {
+                        plain = plain.or(Some((name, span, indexed, position)))
+                    }
                     None if size.is_some() && expr_reads(value, name) => {
                         binders.push(binder(name, span, None));
                         extents.push(size);
@@ -203,14 +206,14 @@ impl Checker<'_> {
             }
         }
         match plain.filter(|_| extents.iter().any(Option::is_some)) {
-            Some((name, span)) => {
+            Some((name, span, indexed, position)) => {
                 let root = &place.root.name;
                 let message = format!("`{name}` is a variable, so this could set one row of `{root}` or all of them");
                 let help = format!(
                     "for one row, write `{root}[({name}), …]`; for all, use an index name that is not bound, or give it \
                      a range: `{root}[{name} ∈ 0..<length({root}), …]`"
                 );
-                self.refuse_at(span, message, help)
+                self.refuse_with(span, message, help, self.row_fixes(span, indexed, position))
             }
             None => Ok((binders, extents)),
         }

@@ -109,7 +109,7 @@ impl Checker<'_> {
         if let Some((_, ours)) = FOREIGN.iter().find(|(names, _)| names.contains(&name)) {
             return Some(format!("write {ours}"));
         }
-        let imported = scopes().flat_map(|scope| scope.imports.keys().map(|name| &**name));
+        let imported = scopes().flat_map(|scope| scope.imports.iter().map(|(name, _)| &**name));
         let predefined = builtins::names().chain(modules::prelude_names()).map(|name| -> &str { name });
         let candidates = own.chain(imported).chain(predefined).filter(|name| !name.starts_with(['_', ' ']));
         let is_factor = |part: &str| self.find(part).is_some() || part == "π";
@@ -126,8 +126,7 @@ impl Checker<'_> {
             Mention::Bound(name) | Mention::Either(name) => bound.push(name),
         });
         for (name, span) in read {
-            let is_predefined = || builtins::names().chain(modules::prelude_names()).any(|known| known == &**name);
-            if bound.contains(&name) || self.find(name).is_some() || &**name == "newaxis" || is_predefined() {
+            if bound.contains(&name) || self.find(name).is_some() || &**name == "newaxis" || self.is_predefined(name) {
                 continue;
             }
             match closest(name, bound.iter().map(|name| &***name)) {

@@ -61,6 +61,12 @@ pub enum Command {
     },
     /// Format programs in place
     Fmt(super::fmt::Formatting),
+    /// Serve an editor, with the Language Server Protocol on standard input and output
+    Lsp {
+        /// Changes nothing. Some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Show which kernels a program becomes
     Explain {
         file: PathBuf,

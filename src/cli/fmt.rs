@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use shimmer_runtime::data::{self, DataError};
 
 use super::terminal::{Terminal, to_stdout};
@@ -20,28 +21,14 @@ pub struct Formatting {
     /// Change nothing: list the files that would change, and fail if there are any
     #[arg(long)]
     check: bool,
-    /// How to spell and space the program
+    /// With glyphs such as ∑ and ×, the same with few spaces, or in ASCII
     #[arg(long, default_value = "glyphs")]
-    style: StyleName,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum StyleName {
-    /// With glyphs, such as ∑ and ×
-    Glyphs,
-    /// With glyphs, and few spaces
-    Compact,
-    /// In ASCII, such as \sum and *
-    Plain,
+    #[arg(value_parser = PossibleValuesParser::new(["glyphs", "compact", "plain"]).map(|name| Style::named(&name).unwrap_or_default()))]
+    style: Style,
 }
 
 /// Gives the exit status, which is that of the worst file.
 pub fn fmt(Formatting { files, check, style }: &Formatting, terminal: &Terminal) -> u8 {
-    let style = match style {
-        StyleName::Glyphs => Style::Glyphs,
-        StyleName::Compact => Style::Compact,
-        StyleName::Plain => Style::Plain,
-    };
     let is_stdin = |path: &Path| path == Path::new("-");
     let files = files.iter().flat_map(|path| match path.is_dir() && !is_stdin(path) {
         true => driver::programs_under(path),
@@ -49,7 +36,7 @@ pub fn fmt(Formatting { files, check, style }: &Formatting, terminal: &Terminal)
     });
     let status = |file: Result<PathBuf, Error>| {
         let file = file?;
-        format_file((!is_stdin(&file)).then_some(&file), *check, style)
+        format_file((!is_stdin(&file)).then_some(&file), *check, *style)
     };
     files.map(|file| status(file).unwrap_or_else(|error| fail(&error, terminal))).max().unwrap_or(0)
 }

@@ -45,6 +45,7 @@ fn perform(command: Command, terminal: &Terminal) -> Result<u8, Error> {
         Command::Eval { code, program, running } => run::run(Source::Line(&code), &program, &running, terminal),
         Command::Check { files, program, json } => return check::check(&files, &program, json, terminal),
         Command::Fmt(formatting) => return Ok(fmt::fmt(&formatting, terminal)),
+        Command::Lsp { .. } => return Ok(if crate::lsp::serve().unwrap_or(false) { 0 } else { FAULT }),
         Command::Explain { file, program, json } => explain::explain(&file, &program, json, terminal),
         Command::Compile { file, program, emission } => compile::compile(&file, &program, &emission, terminal),
         Command::Doctor => return doctor::doctor(),

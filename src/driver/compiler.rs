@@ -166,7 +166,7 @@ pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Error> {
 }
 
 /// Shows what can be read of the line, and none of the control characters that a binary file is full of.
-pub(super) fn undecodable(name: &str, bytes: &[u8], error: &DecodeError) -> Error {
+fn undecodable(name: &str, bytes: &[u8], error: &DecodeError) -> Error {
     let line = bytes.split(|&byte| byte == b'\n').nth(error.line - 1).unwrap_or_default();
     let line = String::from_utf8_lossy(&line[..line.len().min(100)]).replace(char::is_control, " ");
     let mut sources = Sources::default();

@@ -54,7 +54,7 @@ impl Error {
     }
 
     pub(crate) fn located(diagnostic: Diagnostic, sources: &Arc<Sources>) -> Self {
-        let Diagnostic { severity, span, message, help, notes } = diagnostic;
+        let Diagnostic { severity, span, message, help, notes, .. } = diagnostic;
         let kind = if severity == Severity::Error { Kind::Fault } else { Kind::Warning };
         let place = Some(Place { sources: sources.clone(), span, notes });
         Error(Box::new(Details { kind, message, help, place, related: Vec::new() }))

@@ -57,6 +57,10 @@ fn one_name(path: PathBuf) -> PathBuf {
     here.and_then(|here| Some(full.strip_prefix(here).ok()?.to_owned())).unwrap_or(full)
 }
 
+pub(crate) fn is_program(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "shm" || ending == "shimmer")
+}
+
 /// The source files in a folder and below it, in order. What is hidden or linked to is left out.
 pub(crate) fn programs_under(folder: &Path) -> Vec<Result<PathBuf, Error>> {
     let mut entries = match fs::read_dir(folder).and_then(|entries| entries.collect::<Result<Vec<_>, _>>()) {
@@ -70,7 +74,6 @@ pub(crate) fn programs_under(folder: &Path) -> Vec<Result<PathBuf, Error>> {
     };
     entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     entries.sort_by_key(fs::DirEntry::file_name);
-    let is_program = |path: &Path| path.extension().is_some_and(|ending| ending == "shm" || ending == "shimmer");
     let programs = |entry: fs::DirEntry| match entry.file_type() {
         Ok(kind) if kind.is_dir() => programs_under(&entry.path()),
         Ok(kind) if kind.is_file() && is_program(&entry.path()) => vec![Ok(entry.path())],

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::compiler::{CompressionLevel, undecodable};
+use super::compiler::{CompressionLevel, decode};
 use super::error::Error;
 use crate::source::Sources;
 use crate::syntax::{self, Style};
@@ -20,7 +20,7 @@ impl From<CompressionLevel> for Style {
 /// Every line ends as the first one did.
 pub(crate) fn format(name: &str, bytes: &[u8], style: Style) -> Result<String, Error> {
     let mut sources = Sources::default();
-    let file = sources.add(name, syntax::decode(bytes).map_err(|error| undecodable(name, bytes, &error))?);
+    let file = sources.add(name, decode(name, bytes)?);
     let sources = Arc::new(sources);
     let formatted = syntax::format(file, &sources.file(file).text, style)
         .map_err(|errors| Error::all(errors.into_iter().map(|error| Error::located(error, &sources)).collect()))?;

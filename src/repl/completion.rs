@@ -3,29 +3,20 @@
 use rustyline::completion::{FilenameCompleter, Pair};
 
 use super::help::COMMANDS;
-use crate::catalogue::{self, Entry, Kind};
+use crate::catalogue::{self, Entry, Kind, glyphs_named};
 use crate::check::{Meaning, Names};
-use crate::syntax::{self, Class};
+use crate::syntax::{self, Class, start_of_last_name};
 
 const DEVICES: [&str; 4] = ["auto", "cpu", "cuda", "interp"];
 
-/// The glyphs whose names start so. Beside the LaTeX names, `\^2` is `²`, and `\_0` is `₀`.
-fn glyphs(written: &str) -> Vec<(String, String)> {
-    let small = |mark: char, digits: &'static str| {
-        "0123456789-".chars().zip(digits.chars()).map(move |(plain, small)| (format!("\\{mark}{plain}"), small.into()))
-    };
-    let small = small('^', "⁰¹²³⁴⁵⁶⁷⁸⁹⁻").chain(small('_', "₀₁₂₃₄₅₆₇₈₉")).filter(|(name, _)| name.starts_with(written));
-    catalogue::glyphs_named(written).into_iter().map(|(name, glyph)| (name.to_owned(), glyph)).chain(small).collect()
-}
-
 pub fn is_glyph_start(written: &str) -> bool {
-    written.starts_with('\\') && !glyphs(written).is_empty()
+    written.starts_with('\\') && !glyphs_named(written).is_empty()
 }
 
 /// The glyph that Tab would make of the end of a text.
 pub fn glyph_ending(text: &str) -> Option<String> {
     let written = &text[text.rfind('\\')?..];
-    let found = glyphs(written);
+    let found = glyphs_named(written);
     let is_only = |glyph: &str| found.iter().all(|(_, other)| other == glyph);
     found.iter().find(|(name, glyph)| name == written || is_only(glyph)).map(|(_, glyph)| glyph.clone())
 }
@@ -34,7 +25,7 @@ pub fn glyph_ending(text: &str) -> Option<String> {
 pub fn complete(text: &str, names: &Names) -> (usize, Vec<Pair>) {
     let pair = |display: String, replacement: String| Pair { display, replacement };
     if let Some(start) = text.rfind('\\').filter(|&start| is_glyph_start(&text[start..])) {
-        let all = glyphs(&text[start..]).into_iter();
+        let all = glyphs_named(&text[start..]).into_iter();
         return match glyph_ending(text) {
             Some(glyph) => (start, vec![pair(glyph.clone(), glyph)]),
             None => (start, all.map(|(name, glyph)| pair(format!("{name} {glyph}"), name)).collect()),
@@ -47,7 +38,7 @@ pub fn complete(text: &str, names: &Names) -> (usize, Vec<Pair>) {
         return FilenameCompleter::new().complete_path(text, text.len()).unwrap_or_default();
     }
 
-    let start = word_start(text);
+    let start = start_of_last_name(text);
     let (before, word) = text.split_at(start);
     let listed = |is_wanted: &dyn Fn(&Entry) -> bool| -> Vec<String> {
         catalogue::entries().iter().filter(|entry| is_wanted(entry)).map(|entry| entry.name.clone()).collect()
@@ -74,17 +65,10 @@ pub fn complete(text: &str, names: &Names) -> (usize, Vec<Pair>) {
     (start, words.into_iter().map(|name| pair(name.clone(), name)).collect())
 }
 
-/// Of the name that ends a text, or its length if none does.
-fn word_start(text: &str) -> usize {
-    let line = text.rfind(char::is_whitespace).unwrap_or(0);
-    let mut starts = text[line..].char_indices().map(|(at, _)| line + at);
-    starts.find(|&at| at + syntax::name_length(&text[at..]) == text.len()).unwrap_or(text.len())
-}
-
 /// Of the names and dots that end a text.
 fn path_start(mut text: &str) -> usize {
     while let Some(rest) = text.strip_suffix('.') {
-        text = &rest[..word_start(rest)];
+        text = &rest[..start_of_last_name(rest)];
     }
     text.len()
 }

@@ -90,6 +90,9 @@ pub static LETTERS: &[(char, &str)] = &[
     ('ϰ', r"\varkappa"), ('ϖ', r"\varpi"), ('ϱ', r"\varrho"), ('ς', r"\varsigma"), ('ℏ', r"\hbar"), ('ℓ', r"\ell"),
 ];
 
+/// The digits from 0 to 9, and the minus.
+pub const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻";
+
 /// Each is also read in lower case.
 pub static KEYWORDS: &[(&str, &str, Kind)] = &[
     ("IF", "if", Kind::If),

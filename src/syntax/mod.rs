@@ -9,6 +9,7 @@
 
 mod brackets;
 mod children;
+mod cursor;
 mod decode;
 mod entries;
 mod floor_division;
@@ -27,6 +28,7 @@ mod token;
 pub mod tree;
 
 pub use children::Node;
+pub use cursor::{Cursor, OpenCall, is_name, start_of_last_name};
 pub use decode::{DecodeError, decode};
 pub use entries::{Class, Ending, classify, continues, ending};
 pub use format::{Style, format};
@@ -40,6 +42,11 @@ use crate::source::{FileId, Span};
 pub fn parse(file: FileId, text: &str) -> (tree::File, Vec<Diagnostic>) {
     let Parsed { tree, diagnostics, .. } = read(file, text);
     (tree, diagnostics)
+}
+
+/// Whether a text has no syntax error.
+pub fn parses(text: &str) -> bool {
+    !read(FileId::default(), text).diagnostics.iter().any(Diagnostic::is_error)
 }
 
 struct Parsed {

@@ -9,6 +9,7 @@ mod files;
 mod format;
 mod inputs;
 mod library;
+mod lsp;
 mod pages;
 mod pictures;
 mod repl;

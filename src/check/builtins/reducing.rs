@@ -70,7 +70,8 @@ fn refuse_scalar(checker: &mut Checker, reducer: Reducer, operand: &Operand) -> 
         ),
         false => format!("to reduce over an index, write `{name} k ∈ 0..<n: …`"),
     };
-    checker.refuse(format!("`{name}` reduces an array, but `{text}` is a scalar"), help)
+    let fixes = checker.scalar_fixes(operand.span);
+    checker.refuse_with(checker.here(), format!("`{name}` reduces an array, but `{text}` is a scalar"), help, fixes)
 }
 
 /// With several arguments, `max` and `min` go element by element.

@@ -22,7 +22,7 @@ impl Checker<'_> {
     /// The names that the body binds first. Each holds what the loop is to keep of a turn, or why it keeps nothing.
     pub(super) fn fresh_names(&mut self, plan: &Plan, turn: &Turn) -> Vec<Fresh> {
         let mut names: Vec<(&Name, &Variable)> = Vec::new();
-        for (name, variable) in turn.ends.iter().rev().flat_map(|end| end.variables.iter()) {
+        for (name, variable) in turn.ends.iter().rev().flat_map(|end| end.variables.apart_from(&turn.before)) {
             let is_fresh = turn
                 .before
                 .get(name)
@@ -48,7 +48,7 @@ impl Checker<'_> {
             if is_for { end.jump != Jump::Skip(id) } else { end.jump != Jump::Continue(id) && end.jump != Jump::Return }
         };
         let (with, without): (Vec<&Exit>, Vec<&Exit>) =
-            turn.ends.iter().filter(counts).partition(|end| end.variables.contains_key(name));
+            turn.ends.iter().filter(counts).partition(|end| end.variables.get(name).is_some());
         // A name that is first bound on the way to a `BREAK` is bound under an `IF`.
         let is_partial =
             if is_for { without.iter().any(|end| end.jump == Jump::Continue(id)) } else { !without.is_empty() };

@@ -73,18 +73,16 @@ impl Checker<'_> {
         if self.frame.flow.loops.is_empty() {
             return result;
         }
-        for (name, variable) in variables.iter().filter(|(name, _)| includes(name)) {
-            let Some((own, other)) = variable.held.value().zip(later.get(name).and_then(|other| other.held.value()))
-            else {
-                continue;
-            };
+        for (name, variable) in variables.apart_from(later).into_iter().filter(|(name, _)| includes(name)) {
+            let Some(latest) = later.get(name) else { continue };
+            let Some((own, other)) = variable.held.value().zip(latest.held.value()) else { continue };
             let mut others = other.nodes().into_iter();
             let value: Value = own
                 .map_nodes(0, |node| others.next().filter(|&other| self.extends(other, node, since)).unwrap_or(node));
             if value.nodes() != own.nodes() {
-                let mut caught_up = later[name].clone();
+                let mut caught_up = latest.clone();
                 (caught_up.held, caught_up.version) = (Held::Value(value), since.serial);
-                std::rc::Rc::make_mut(&mut result).insert(name.clone(), caught_up);
+                result.insert(name.clone(), caught_up);
             }
         }
         result

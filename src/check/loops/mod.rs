@@ -19,7 +19,6 @@ pub use parallel::Update;
 
 use super::checker::{Checked, Checker, Failed};
 use super::flow::{Jump, OpenLoop};
-use super::mentions::pattern_names;
 use super::scope::{Held, Role};
 use super::value::{Operand, Value};
 use crate::ir::Id;
@@ -110,7 +109,7 @@ impl Checker<'_> {
         let plan =
             Plan { open, form: Form::For { binder, source, hint }, writes, own_writes, statements: &body.statements };
         let shadowed: Vec<_> =
-            pattern_names(&binder.pattern).into_iter().map(|(name, _)| (name, self.local(name).cloned())).collect();
+            binder.pattern.names().into_iter().map(|(name, _)| (name, self.local(name).cloned())).collect();
         let outcome = self.run_loop(&plan, &mut |this| {
             if level + 1 < binders.items.len() {
                 return this.for_binder(statement, level + 1);

@@ -5,7 +5,6 @@ use super::{Carried, Form, MOST_PASSES, Plan, States};
 use crate::check::checker::{Checked, Checker, Checkpoint, Failed};
 use crate::check::flow::{Exit, Flow, Jump};
 use crate::check::index::Selection;
-use crate::check::mentions::pattern_names;
 use crate::check::scope::{Held, Role, ScopeKind, Variable, Variables};
 use crate::check::store::{Change, Target, defining_binders, field_path};
 use crate::check::value::Value;
@@ -152,7 +151,7 @@ impl Checker<'_> {
         let StmtKind::Store { place, .. } = &store.kind else { return false };
         let is_bound = |name: &Name| {
             let is_item = match plan.form {
-                Form::For { binder, .. } => pattern_names(&binder.pattern).iter().any(|(own, _)| *own == name),
+                Form::For { binder, .. } => binder.pattern.names().iter().any(|(own, _)| *own == name),
                 _ => false,
             };
             is_item || self.find_own(name).is_some() || plan.binds(name)
@@ -281,7 +280,7 @@ impl Checker<'_> {
     ) -> Checked<bool> {
         let Form::For { binder, source, .. } = &plan.form else { return Ok(false) };
         let homes = self.written_homes(plan, names);
-        for (item, _) in pattern_names(&binder.pattern) {
+        for (item, _) in binder.pattern.names() {
             let Some(old) = pass.before.get(item) else { continue };
             for position in 0..pass.ends.len() {
                 let Some(new) =
@@ -309,7 +308,7 @@ impl Checker<'_> {
                 let whole = self.at(write.span, |this| {
                     this.within(&[pass.counter], |this| this.at_fields(&whole, &home.fields, store))
                 })?;
-                let variables = std::rc::Rc::make_mut(&mut pass.ends[position].variables);
+                let variables = &mut pass.ends[position].variables;
                 variables.insert(home.root.clone(), Variable { held: Held::Value(whole), ..variable });
             }
         }

@@ -1,6 +1,6 @@
 //! What a loop's body binds and changes, as far as its syntax says.
 
-use crate::check::mentions::{bare_name, expr_reads, pattern_names, statement_reads};
+use crate::check::mentions::{bare_name, expr_reads, statement_reads};
 use crate::source::Span;
 use crate::syntax::tree::{Binder, Body, Expr, ExprKind, Ident, MarkKind, Name, Pattern, PatternKind, Stmt, StmtKind};
 
@@ -30,7 +30,7 @@ pub fn writes_to(body: &Body, name: &Name) -> bool {
 fn in_statement(statement: &Stmt) -> Vec<Write<'_>> {
     let binding = |(name, span)| Write { name, span, is_binding: true };
     match &statement.kind {
-        StmtKind::Bind { pattern, .. } => pattern_names(pattern).into_iter().map(binding).collect(),
+        StmtKind::Bind { pattern, .. } => pattern.names().into_iter().map(binding).collect(),
         StmtKind::Store { place, .. } | StmtKind::Update { place, .. } => {
             vec![Write { name: &place.root.name, span: place.span, is_binding: false }]
         }
@@ -70,7 +70,7 @@ fn exported(statements: &[Stmt]) -> Vec<Write<'_>> {
 /// The writes of a `∀`. A write to a part of an item is one to the item's home.
 pub fn in_for<'t>(binders: &'t [Binder], body: &'t Body) -> Vec<Write<'t>> {
     let Some((binder, inner)) = binders.split_first() else { return in_statements(&body.statements) };
-    let (items, homes) = (pattern_names(&binder.pattern), homes(binder));
+    let (items, homes) = (binder.pattern.names(), homes(binder));
     let outside = |write: Write<'t>| match items.iter().any(|(item, _)| *item == write.name) {
         false => Some(write),
         true if write.is_binding => None,
@@ -132,7 +132,7 @@ pub fn reads_first(statements: &[Stmt], name: &str, defines: &dyn Fn(&Stmt) -> b
             if header.into_iter().any(|source| expr_reads(source, name)) {
                 return Some(true);
             }
-            let items = binders.items.iter().flat_map(|binder| pattern_names(&binder.pattern));
+            let items = binders.items.iter().flat_map(|binder| binder.pattern.names());
             if items.into_iter().any(|(item, _)| &**item == name) {
                 return None;
             }

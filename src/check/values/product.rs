@@ -5,6 +5,7 @@ use crate::check::checker::{Checked, Checker};
 use crate::check::path::Complaint;
 use crate::check::value::{Operand, Tensor, Value};
 use crate::ir::{Id, Monoid, Unary};
+use crate::source::Span;
 use crate::syntax::tree::Reducer;
 
 impl Checker<'_> {
@@ -66,17 +67,19 @@ impl Checker<'_> {
         if self.graph[a.re].rank > 1 || self.graph[b.re].rank > 1 {
             let help =
                 format!("write `{x} ⊗ {y}` for the matrix product, or `{x} × {y}` to multiply element by element");
-            return self.refuse("`·` of a matrix could mean two things", help);
+            let fixes = self.product_fixes(left.span, right.span, ["⊗", "×"]);
+            return self.refuse_with(self.here(), "`·` of a matrix could mean two things", help, fixes);
         }
         if a.im.is_some() || b.im.is_some() {
             let help = format!("write `vdot({x}, {y})` to conjugate the first, or `{x} ⊗ {y}` not to");
-            return self.refuse("`·` of complex vectors could mean two things", help);
+            let fixes = self.product_fixes(left.span, right.span, ["vdot", "⊗"]);
+            return self.refuse_with(self.here(), "`·` of complex vectors could mean two things", help, fixes);
         }
         self.contract(left, right)
     }
 
-    /// Swaps the last two axes. `partner` is the other side of the product that it is in, and whether that comes first.
-    pub fn transpose(&mut self, operand: &Operand, partner: Option<(String, bool)>) -> Checked<Value> {
+    /// Swaps the last two axes. `partner` is the other side of the product that it is in.
+    pub fn transpose(&mut self, operand: &Operand, partner: Option<Span>) -> Checked<Value> {
         let (mut shape, text) = (self.shape(&operand.value), self.quote(operand.span));
         let rank = shape.len();
         if rank == 0 {
@@ -85,14 +88,20 @@ impl Checker<'_> {
         }
         if rank == 1 {
             let (a, b) = match partner {
-                Some((other, true)) => (other, text.clone()),
-                Some((other, false)) => (text.clone(), other),
+                Some(other) if other.start < operand.span.start => (self.quote(other), text.clone()),
+                Some(other) => (text.clone(), self.quote(other)),
                 None => (text.clone(), text.clone()),
             };
             let is_complex = operand.value.tensors().iter().any(|tensor| tensor.im.is_some());
             let inner = if is_complex { format!("vdot({a}, {b})") } else { format!("{a} · {b}") };
             let help = format!("write `outer({a}, {b})` for a matrix, or `{inner}` for a number");
-            return self.refuse(format!("`{text}` is a vector, which is neither a row nor a column"), help);
+            let message = format!("`{text}` is a vector, which is neither a row nor a column");
+            return self.refuse_with(
+                self.here(),
+                message,
+                help,
+                self.transpose_fixes(operand.span, partner, is_complex),
+            );
         }
         shape.swap(rank - 2, rank - 1);
         let binders = self.graph.new_indices(&shape);

@@ -26,6 +26,13 @@ pub enum Style {
     Plain,
 }
 
+impl Style {
+    pub fn named(name: &str) -> Option<Self> {
+        let styles = [("glyphs", Style::Glyphs), ("compact", Style::Compact), ("plain", Style::Plain)];
+        styles.into_iter().find(|(own, _)| *own == name).map(|(_, style)| style)
+    }
+}
+
 /// The lines of `text` must end in `\n`. A text with syntax errors gives those instead.
 pub fn format(file: FileId, text: &str, style: Style) -> Result<String, Vec<Diagnostic>> {
     let before = read(file, text);

@@ -2,7 +2,7 @@
 
 use super::Style;
 use super::words::Word;
-use crate::syntax::glyphs::{GLYPHS, KEYWORDS, LETTERS};
+use crate::syntax::glyphs::{GLYPHS, KEYWORDS, LETTERS, SUPERSCRIPTS};
 use crate::syntax::literals::lowered;
 use crate::syntax::names::normalize;
 use crate::syntax::token::{Bracket, FOR_ALL, Kind, OPLUS, slice};
@@ -169,7 +169,7 @@ fn raise_power(source: &str, words: &mut [Word], at: usize) {
         return;
     }
     let exponent: String = words[at + 1..=number].iter_mut().map(|word| std::mem::take(&mut word.text)).collect();
-    let raised = |c: char| c.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻');
+    let raised = |c: char| c.to_digit(10).and_then(|digit| SUPERSCRIPTS.chars().nth(digit as usize)).unwrap_or('⁻');
     let caret = &mut words[at];
     (caret.kind, caret.span, caret.text) = (Kind::Superscript, whole, exponent.chars().map(raised).collect());
 }

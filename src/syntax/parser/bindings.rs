@@ -9,7 +9,7 @@ use super::context::error_at;
 use super::rule::{Build, Reader, Rule, after, first_of, list, name, steps, token};
 use super::thrown_away::settle;
 use super::{operands, patterns, refusals};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Edit};
 use crate::source::Span;
 use crate::syntax::token::{Bracket, Form, IN, Kind};
 use crate::syntax::tree::*;
@@ -110,8 +110,8 @@ pub fn input<'s>(expr: &Rule<'s, Expr>) -> Rule<'s, StmtKind> {
         }
         if let Some((sign, default)) = sign.zip(default.as_ref()).filter(|(sign, _)| sign.kind != Kind::Arrow) {
             let cx = reader.cx();
-            let help = format!("write `{}`", refusals::respelled(cx, keyword.to(default.span), sign.span, "→"));
-            cx.report(Diagnostic::error(sign.span, "the default of an input is given with `→`").help(help));
+            let error = Diagnostic::error(sign.span, "the default of an input is given with `→`");
+            cx.report(refusals::instead(cx, error, keyword.to(default.span), vec![Edit::replace(sign.span, "→")]));
         }
         Some(StmtKind::Input { name, annotation, default })
     })

@@ -5,7 +5,7 @@ use chumsky::prelude::*;
 use super::context::Context;
 use super::refusals;
 use super::rule::{Build, Rule, after, expect, first_of, list, name, nested, steps};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Edit};
 use crate::syntax::token::{Bracket, FOR_ALL, IN, Kind};
 use crate::syntax::tree::{Binder, Binders, Expr, Parameter, Pattern, PatternKind, Type, TypeKind};
 
@@ -88,8 +88,8 @@ pub fn parameter<'s>(expr: &Rule<'s, Expr>) -> Rule<'s, Parameter> {
         let default = sign.and_then(|_| reader.run(&expr));
         if let Some((sign, default)) = sign.zip(default.as_ref()).filter(|(sign, _)| sign.kind == Kind::Equals) {
             let cx = reader.cx();
-            let help = format!("write `{}`", refusals::respelled(cx, name.span.to(default.span), sign.span, ":="));
-            cx.report(Diagnostic::error(sign.span, "a default is given with `:=`").help(help));
+            let error = Diagnostic::error(sign.span, "a default is given with `:=`");
+            cx.report(refusals::instead(cx, error, name.span.to(default.span), vec![Edit::replace(sign.span, ":=")]));
         }
         Some(Parameter { name, annotation, default })
     })

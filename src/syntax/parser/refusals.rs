@@ -3,51 +3,69 @@
 use super::context::Context;
 use super::mentions::{binds, mentions};
 use super::operators::Infix;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Edit, Fix};
 use crate::source::Span;
 use crate::syntax::literals::lowered;
 use crate::syntax::token::{Kind, Token};
 use crate::syntax::tree::*;
 
-fn either(span: Span, message: impl Into<String>, one: String, other: String) -> Diagnostic {
-    Diagnostic::error(span, message).help(format!("write `{one}` or `{other}`"))
+/// The text of `whole` as it reads with the edits, for a message, and the fix that makes them.
+fn respelled(cx: &Context, whole: Span, edits: Vec<Edit>) -> (String, Fix) {
+    let edits = Fix::new("", edits).edits;
+    let (mut text, mut start) = (String::new(), whole.start);
+    for edit in &edits {
+        text.extend([&cx.quote(Span { start, end: edit.span.start, ..whole }), &*edit.text]);
+        start = edit.span.end;
+    }
+    text += &cx.quote(Span { start, ..whole });
+    let title = format!("write `{text}`");
+    (text, Fix { title, edits })
 }
 
-/// The text of `whole` before `part`.
-fn before(cx: &Context, whole: Span, part: Span) -> String {
-    cx.quote(Span { end: part.start, ..whole })
+/// Offers two ways to write `whole`.
+fn either(cx: &Context, error: Diagnostic, whole: Span, ways: [Vec<Edit>; 2]) -> Diagnostic {
+    let [(one, first), (other, second)] = ways.map(|edits| respelled(cx, whole, edits));
+    error.help(format!("write `{one}` or `{other}`")).fixes([first, second])
 }
 
-/// The text of `whole` after `part`.
-fn after(cx: &Context, whole: Span, part: Span) -> String {
-    cx.quote(Span { start: part.end, ..whole })
+/// Offers one way to write `whole`.
+pub fn instead(cx: &Context, error: Diagnostic, whole: Span, edits: Vec<Edit>) -> Diagnostic {
+    let (_, fix) = respelled(cx, whole, edits);
+    error.help(&fix.title).fixes([fix])
 }
 
-/// The text of `whole`, with something else for `part`.
-pub fn respelled(cx: &Context, whole: Span, part: Span, instead: &str) -> String {
-    format!("{}{instead}{}", before(cx, whole, part), after(cx, whole, part))
+/// Puts `part` in parentheses.
+pub fn grouped(part: Span) -> Vec<Edit> {
+    vec![Edit::before(part, "("), Edit::after(part, ")")]
 }
 
-/// The text of `whole`, with `part` in parentheses.
-fn grouped(cx: &Context, whole: Span, part: Span) -> String {
-    respelled(cx, whole, part, &format!("({})", cx.quote(part)))
+fn between(first: Span, second: Span) -> Span {
+    Span { start: first.end, end: second.start, ..first }
+}
+
+/// The `∑` or `max` that `whole` starts with, which stands before `next`.
+fn sign_before(cx: &Context, whole: Span, next: Span) -> Span {
+    Span { end: whole.start + cx.text(Span { end: next.start, ..whole }).trim_end().len() as u32, ..whole }
 }
 
 /// `x = 1`
 pub fn equals_for_binding(cx: &Context, statement: Span, equals: Span) -> Diagnostic {
-    let [bind, compare] = [":=", "=="].map(|sign| respelled(cx, statement, equals, sign));
+    let [(bind, fix), (compare, _)] =
+        [":=", "=="].map(|sign| respelled(cx, statement, vec![Edit::replace(equals, sign)]));
     Diagnostic::error(equals, "`=` compares, and does not bind")
         .help(format!("to bind write `{bind}`; `{compare}` is a value, and must be used"))
+        .fixes([fix])
 }
 
 /// `f(x, tol = 1)`, `f(x, tol := 1)`
 pub fn named_argument(cx: &Context, name: Span, sign: Token, value: Span) -> Diagnostic {
-    let (name, value) = (cx.quote(name), cx.quote(value));
+    let gap = Span { end: value.start.max(name.end), ..between(name, value) };
+    let [named, compared] = [": ", " == "].map(|text| vec![Edit::replace(gap, text)]);
     if sign.kind == Kind::Define {
-        return Diagnostic::error(sign.span, "an argument is named with `:`").help(format!("write `{name}: {value}`"));
+        return instead(cx, Diagnostic::error(sign.span, "an argument is named with `:`"), name.to(value), named);
     }
-    let message = format!("this might name the argument `{name}`, or compare it");
-    either(sign.span, message, format!("{name}: {value}"), format!("{name} == {value}"))
+    let message = format!("this might name the argument `{}`, or compare it", cx.quote(name));
+    either(cx, Diagnostic::error(sign.span, message), name.to(value), [named, compared])
 }
 
 /// `1..n`, `a..<b..<c`
@@ -58,10 +76,12 @@ pub fn unclear_range(cx: &Context, infix: &Infix) -> Option<Diagnostic> {
         return Some(error.help("for a step write `range(start, end, step)`"));
     }
     (op.kind == Kind::Dots).then(|| {
-        let [without, with] = ["..<", "..="].map(|dots| respelled(cx, *span, op.span, dots));
+        let [(without, first), (with, second)] =
+            ["..<", "..="].map(|dots| respelled(cx, *span, vec![Edit::replace(op.span, dots)]));
         let end = cx.quote(right.span);
         Diagnostic::error(op.span, "`..` does not say whether the range includes its end")
             .help(format!("write `{without}` to leave `{end}` out, or `{with}` to take it in"))
+            .fixes([first, second])
     })
 }
 
@@ -80,7 +100,7 @@ pub fn mixed_bits(cx: &Context, infix: &Infix) -> Option<Diagnostic> {
         _ => return None,
     };
     let message = "a bit operator that is mixed with another operator needs parentheses";
-    Some(either(*span, message, grouped(cx, *span, first), grouped(cx, *span, second)))
+    Some(either(cx, Diagnostic::error(*span, message), *span, [grouped(first), grouped(second)]))
 }
 
 fn first_operand(mut expr: &Expr) -> &Expr {
@@ -102,34 +122,33 @@ pub fn product_after_sum(cx: &Context, infix: &Infix) -> Option<Diagnostic> {
             _ => return None,
         };
     };
-    let (sign, op) = (before(cx, last.span, operand), cx.text(infix.op.span));
-    let (sign, rest, operand) = (sign.trim_end(), after(cx, infix.row, operand), cx.quote(operand));
-    let message = format!("this `{op}` might be inside the `{sign}`, or after it");
-    Some(either(
-        last.span.to(infix.row),
-        message,
-        format!("{sign}({operand}{rest})"),
-        format!("{sign}({operand}){rest}"),
-    ))
+    let (sign, whole) = (sign_before(cx, last.span, operand), last.span.to(infix.row));
+    let message = format!("this `{}` might be inside the `{}`, or after it", cx.text(infix.op.span), cx.quote(sign));
+    let ways =
+        [whole, operand].map(|inside| vec![Edit::replace(between(sign, operand), "("), Edit::after(inside, ")")]);
+    Some(either(cx, Diagnostic::error(whole, message), whole, ways))
 }
 
 /// `∑(y - f)²`, `x²^3`. A product of powers is the power of the product, so `∏(x)²` has one meaning.
 pub fn unclear_power(cx: &Context, base: &Expr, span: Span) -> Option<Diagnostic> {
-    let raised = after(cx, span, base.span);
-    let (message, inside) = match &base.kind {
+    let (message, opening) = match &base.kind {
         ExprKind::Reduce { reducer: Reducer::Sum, arguments, parenthesised: true } if arguments.len() == 1 => {
-            let (sign, terms) = cx.text(base.span).split_once('(')?;
-            let terms = cx.quote(Span { start: base.span.end - terms.len() as u32, ..base.span });
-            ("this might be a sum of powers, or a power of the sum", format!("{}(({terms}{raised})", sign.trim_end()))
+            let terms = Span { start: base.span.start + cx.text(base.span).find('(')? as u32, ..base.span };
+            let gap = between(sign_before(cx, base.span, terms), terms);
+            ("this might be a sum of powers, or a power of the sum", Edit::replace(gap, "("))
         }
-        ExprKind::Power { base: inner, exponent, superscript: true } => {
-            let exponent = lowered(cx.text(exponent.span));
-            let inside = format!("{}^({exponent}{raised})", cx.quote(inner.span));
-            ("this might be a power of the exponent, or of the whole", inside)
+        ExprKind::Power { exponent, superscript: true, .. } => {
+            let opening = Edit::replace(exponent.span, format!("^({}", lowered(cx.text(exponent.span))));
+            ("this might be a power of the exponent, or of the whole", opening)
         }
         _ => return None,
     };
-    Some(either(span, message, inside, grouped(cx, span, base.span)))
+    Some(either(
+        cx,
+        Diagnostic::error(span, message),
+        span,
+        [vec![opening, Edit::after(span, ")")], grouped(base.span)],
+    ))
 }
 
 /// The `2y` of `2y` or `-2y`: its span and its factor.
@@ -144,9 +163,8 @@ fn coefficient(mut expr: &Expr) -> Option<(Span, &Expr)> {
 /// `x^2y`, `√2π`
 pub fn coefficient_after(cx: &Context, what: &str, span: Span, operand: &Expr) -> Option<Diagnostic> {
     let (_, factor) = coefficient(operand)?;
-    let (head, factor) = (before(cx, span, factor.span), cx.quote(factor.span));
-    let message = format!("`{factor}` might be inside {what}, or multiply it");
-    Some(either(span, message, grouped(cx, span, operand.span), format!("{head} × {factor}")))
+    let error = Diagnostic::error(span, format!("`{}` might be inside {what}, or multiply it", cx.quote(factor.span)));
+    Some(either(cx, error, span, [grouped(operand.span), vec![Edit::before(factor.span, " × ")]]))
 }
 
 /// `h/6(a + b)`. A multiple of a constant, as in `/2π` and `/4π²`, is one number to every reader.
@@ -156,9 +174,9 @@ pub fn coefficient_after_slash(cx: &Context, infix: &Infix) -> Option<Diagnostic
     if matches!(&base.kind, ExprKind::Name(name) if matches!(&**name, "π" | "pi" | "e" | "im")) {
         return None;
     }
-    let (head, factor) = (before(cx, infix.span, factor.span), cx.quote(factor.span));
-    let message = format!("`{factor}` might divide, or multiply");
-    Some(either(whole, message, grouped(cx, infix.span, infix.right.span), format!("({head}) × {factor}")))
+    let error = Diagnostic::error(whole, format!("`{}` might divide, or multiply", cx.quote(factor.span)));
+    let multiplies = vec![Edit::before(infix.span, "("), Edit::before(factor.span, ") × ")];
+    Some(either(cx, error, infix.span, [grouped(infix.right.span), multiplies]))
 }
 
 /// `∑ k: W[k] × x[k] + b`. For `mean`, `max`, `min` and `logsumexp`, both readings give the same number.
@@ -180,13 +198,10 @@ pub fn term_without_index(
         (kept, loose) = (left, Some(right.span));
     }
     let loose = loose?;
-    let sign = before(cx, span, binders.span);
-    let message = format!(
-        "`{}` mentions no index, so it might be inside the `{}`, or after it",
-        cx.quote(loose),
-        sign.trim_end()
-    );
-    Some(either(loose, message, grouped(cx, span, body.span), grouped(cx, span, Span { end: kept.span.end, ..span })))
+    let (term, sign) = (cx.quote(loose), cx.quote(sign_before(cx, span, binders.span)));
+    let message = format!("`{term}` mentions no index, so it might be inside the `{sign}`, or after it");
+    let ways = [grouped(body.span), grouped(Span { end: kept.span.end, ..span })];
+    Some(either(cx, Diagnostic::error(loose, message), span, ways))
 }
 
 /// `∑ i, j ∈ 0..<n: e`, which on paper gives the range to both.
@@ -195,12 +210,13 @@ pub fn shared_range(cx: &Context, binders: &[Binder]) -> Option<Diagnostic> {
         let [Binder { pattern: bare, source: None }, Binder { pattern: next, source: Some(source) }] = pair else {
             return None;
         };
-        let (span, name, ranged) =
-            (bare.span.to(source.span), cx.quote(bare.span), cx.quote(next.span.to(source.span)));
         (!mentions(source, &|name| binds(bare, name))).then(|| {
-            let range = cx.quote(source.span);
+            let (span, name, range) = (bare.span.to(source.span), cx.quote(bare.span), cx.quote(source.span));
             let message = format!("`{name}` might range over `{range}` too, or over the axes that it indexes");
-            either(span, message, format!("{name} ∈ {range}, {ranged}"), format!("{ranged}, {name}"))
+            let shared = vec![Edit::after(bare.span, format!(" ∈ {}", cx.text(source.span)))];
+            let last =
+                vec![Edit::replace(Span { end: next.span.start, ..span }, ""), Edit::after(span, format!(", {name}"))];
+            either(cx, Diagnostic::error(span, message), span, [shared, last])
         })
     })
 }
@@ -216,8 +232,8 @@ pub fn unclear_end_of_integral(cx: &Context, integral: &Integral, span: Span) ->
         }
         _ => return None,
     };
-    let closed_early = grouped(cx, span, Span { end: kept.span.end, ..span });
-    Some(either(last.span, message, closed_early, grouped(cx, span, last.span)))
+    let closed_early = grouped(Span { end: kept.span.end, ..span });
+    Some(either(cx, Diagnostic::error(last.span, message), span, [closed_early, grouped(last.span)]))
 }
 
 /// The part of a limit that stands before the operator whose right side has an integral outside parentheses.
@@ -248,10 +264,12 @@ fn has_bare_integral(mut expr: &Expr) -> bool {
 pub fn unequal_orders(cx: &Context, span: Span, subject: Span, last: Span, orders: [usize; 2]) -> Diagnostic {
     let [above, below] = orders;
     let message = format!("this derivative has order {above} above the line, and {below} below it");
-    let matching = format!("∂^{below} {}", cx.quote(Span { start: subject.start, ..span }));
-    let matching = matching.replacen("∂^1 ", "∂", 1).replacen("∂^2 ", "∂²", 1).replacen("∂^3 ", "∂³", 1);
-    match above == 1 && last.end < span.end {
-        true => either(span, message, matching, grouped(cx, span, Span { end: last.end, ..span })),
-        false => Diagnostic::error(span, message).help(format!("for order {below} write `{matching}`")),
+    let sign = ["∂", "∂²", "∂³"].get(below.wrapping_sub(1)).map_or(format!("∂^{below} "), |&sign| sign.to_owned());
+    let (error, matching) =
+        (Diagnostic::error(span, message), vec![Edit::replace(Span { end: subject.start, ..span }, sign)]);
+    if above == 1 && last.end < span.end {
+        return either(cx, error, span, [matching, grouped(Span { end: last.end, ..span })]);
     }
+    let (text, fix) = respelled(cx, span, matching);
+    error.help(format!("for order {below} write `{text}`")).fixes([fix])
 }

@@ -132,7 +132,7 @@ fn any_gap_may_be_closed_widened_or_broken() {
         let deleted = [before, &after[c.len_utf8()..]].concat();
         [" ", " # a\n            "].map(|gap| [before, gap, after].concat()).into_iter().chain([deleted])
     });
-    let edits: Vec<String> = edits.filter(|text| corpus::parses(text)).step_by(3).collect();
+    let edits: Vec<String> = edits.filter(|text| crate::syntax::parses(text)).step_by(3).collect();
     assert!(edits.len() > 100);
     each(&edits, |text| fault(text));
 }

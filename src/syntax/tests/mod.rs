@@ -1,6 +1,8 @@
+mod ebnf;
 mod errors;
 mod expressions;
 mod format;
+mod grammar;
 mod robustness;
 mod statements;
 mod text;
