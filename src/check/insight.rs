@@ -6,14 +6,19 @@ use rustc_hash::FxHashMap;
 
 use super::checker::Checker;
 use super::value::Value;
-use crate::ir::LoopVerdict;
+use crate::ir::{Id, LoopVerdict, Scalar};
 use crate::source::Span;
 use crate::syntax::tree::Name;
 
+/// How many types of one place are kept. More would not be read.
+const MOST: usize = 4;
+
 #[derive(Default)]
 pub struct Insight {
-    /// The types of each expression and of each name where it is bound. In a function, each call may add one.
-    pub types: FxHashMap<Span, Vec<Rc<Described>>>,
+    /// Each expression and each name where it is bound, in order, once for each of its `types`.
+    pub places: Vec<Span>,
+    /// In a function, each call may add one.
+    types: Vec<Rc<Described>>,
     /// The calls of each function, by its span, as `(int, f64[3]) → f64`.
     pub calls: FxHashMap<Span, Vec<String>>,
     /// The names of fields where they are read, each with the binding that made that field.
@@ -21,7 +26,12 @@ pub struct Insight {
     pub loops: Vec<LoopVerdict>,
 }
 
-#[derive(PartialEq)]
+impl Insight {
+    pub fn types(&self, span: Span) -> &[Rc<Described>] {
+        &self.types[self.places.partition_point(|&own| own < span)..self.places.partition_point(|&own| own <= span)]
+    }
+}
+
 pub struct Described {
     /// As the language writes it.
     pub name: String,
@@ -50,21 +60,31 @@ impl Checker<'_> {
     pub fn insight(&mut self) -> Insight {
         let notes = self.notes.take().unwrap_or_default();
         let mut insight = Insight { loops: self.settled_verdicts(), ..Insight::default() };
-        let mut described = FxHashMap::default();
+        let (mut described, mut typed) = (FxHashMap::default(), Vec::new());
         // Each name that is written is an allocation of its own, which a record shares with the binding of its field.
         let mut bindings: FxHashMap<*const u8, Span> = FxHashMap::default();
         for note in &notes {
             match note {
-                Note::Value(span, value) => {
-                    add(insight.types.entry(*span).or_default(), self.describe(value, &mut described));
-                }
+                Note::Value(span, value) => typed.push((*span, self.describe(value, &mut described))),
                 Note::Call { function, arguments, result } => {
                     let arguments: Vec<String> = arguments.iter().map(|argument| self.type_name(argument)).collect();
                     let call = format!("({}) → {}", arguments.join(", "), self.type_name(result));
-                    add(insight.calls.entry(*function).or_default(), call);
+                    let calls = insight.calls.entry(*function).or_default();
+                    calls.extend((calls.len() < MOST && !calls.contains(&call)).then_some(call));
                 }
                 Note::Bound(name, span) => drop(bindings.entry(name.as_ptr()).or_insert(*span)),
                 Note::Field(span, name) => insight.origins.extend(bindings.get(&name.as_ptr()).map(|&at| (*span, at))),
+            }
+        }
+        typed.sort_by_key(|(span, _)| *span);
+        for same_place in typed.chunk_by(|a, b| a.0 == b.0) {
+            let first = insight.types.len();
+            for (span, described) in same_place {
+                let earlier = &insight.types[first..];
+                if earlier.len() < MOST && earlier.iter().all(|own| own.name != described.name) {
+                    insight.places.push(*span);
+                    insight.types.push(described.clone());
+                }
             }
         }
         insight.origins.sort_unstable();
@@ -102,16 +122,8 @@ impl Checker<'_> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Identity {
     Group(*const Value, usize),
-    Array(crate::ir::Id, bool),
-    Scalar(crate::ir::Scalar, bool, u8),
+    Array(Id, bool),
+    Scalar(Scalar, bool, u8),
     Function,
     Nothing,
-}
-
-/// More than a few would not be read.
-fn add<T: PartialEq>(items: &mut Vec<T>, item: T) {
-    const MOST: usize = 4;
-    if items.len() < MOST && !items.contains(&item) {
-        items.push(item);
-    }
 }

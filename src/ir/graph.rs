@@ -1,11 +1,12 @@
 //! The store of nodes, and the questions that every stage asks of it.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use shimmer_runtime::attention::{ATTENTION_INPUTS, Extents};
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use shimmer_runtime::bytes::Bytes;
 use shimmer_runtime::device::Product;
 use shimmer_runtime::layout::{Action, Template};
@@ -17,7 +18,8 @@ use crate::source::Span;
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     nodes: Vec<Node>,
-    numbers: FxHashMap<(Op, Scalar, Operands), Id>,
+    /// Each node with its hash. The node itself is the key, so this stays small enough for the cache.
+    numbers: HashTable<(u32, Id)>,
     closed: Arc<[Id]>,
     next_unique: u32,
     /// The span that new nodes get.
@@ -59,17 +61,25 @@ impl Index<Id> for Graph {
     }
 }
 
+/// The table reads both ends of a hash.
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 impl Graph {
     /// The node as given, with no simplification.
     pub(super) fn intern(&mut self, op: Op, ty: Scalar, operands: &[Id]) -> Id {
-        let key = (op, ty, Operands::from_slice(operands));
-        if let Some(&id) = self.numbers.get(&key) {
+        let hash = FxBuildHasher.hash_one((op, ty, operands)) as u32;
+        let is_same = |&(own, id): &(u32, Id)| {
+            own == hash && self[id].op == op && self[id].ty == ty && self[id].operands[..] == *operands
+        };
+        if let Some(&(_, id)) = self.numbers.find(widened(hash), is_same) {
             return id;
         }
         let id = Id(self.nodes.len() as u32);
         let mut node = Node {
             op,
-            operands: key.2.clone(),
+            operands: Operands::from_slice(operands),
             ty,
             rank: self.rank_of(op, operands),
             free: self.free_of(id, op, operands),
@@ -79,7 +89,7 @@ impl Graph {
         };
         node.interval = self.interval_of(&node);
         self.nodes.push(node);
-        self.numbers.insert(key, id);
+        self.numbers.insert_unique(widened(hash), (hash, id), |&(hash, _)| widened(hash));
         id
     }
 
@@ -99,6 +109,13 @@ impl Graph {
 
     fn free_of(&self, id: Id, op: Op, operands: &[Id]) -> Arc<[Id]> {
         let binders = &operands[..op.binder_count(operands.len())];
+        // Most nodes depend on just what one of their operands does.
+        let sets = || operands.iter().map(|&operand| &self[operand].free);
+        let largest = sets().max_by_key(|set| set.len()).unwrap_or(&self.closed);
+        let covers = |set: &Arc<[Id]>| Arc::ptr_eq(set, largest) || set.iter().all(|param| largest.contains(param));
+        if binders.is_empty() && !matches!(op, Op::Param(..)) && sets().all(covers) {
+            return largest.clone();
+        }
         let mut free: Operands = operands.iter().flat_map(|&operand| self[operand].free.iter().copied()).collect();
         free.retain(|param| !binders.contains(param));
         if let Op::Param(..) = op {
@@ -106,7 +123,7 @@ impl Graph {
         }
         free.sort_unstable();
         free.dedup();
-        let mut existing = operands.iter().map(|&operand| &self[operand].free).chain([&self.closed]);
+        let mut existing = sets().chain([&self.closed]);
         existing.find(|set| set[..] == free[..]).cloned().unwrap_or_else(|| free[..].into())
     }
 

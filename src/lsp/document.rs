@@ -85,21 +85,17 @@ impl Document {
 
 impl Analysis {
     pub fn types(&self, span: Span) -> &[Rc<Described>] {
-        self.insight.types.get(&span).map_or(&[], Vec::as_slice)
+        self.insight.types(span)
     }
 
     /// The shortest place with a type that `accepts` takes.
     pub fn innermost(&self, accepts: impl Fn(Span) -> bool) -> Option<Span> {
-        let places = self.insight.types.keys().copied().filter(|&span| span.file == OWN && accepts(span));
+        let places = self.insight.places.iter().copied().filter(|&span| span.file == OWN && accepts(span));
         places.min_by_key(|span| (span.end - span.start, span.start))
     }
 }
 
 /// Such as `int | f64[3]`.
 pub fn alternatives(types: &[Rc<Described>]) -> String {
-    let mut names: Vec<&str> = Vec::new();
-    for described in types {
-        names.extend((!names.contains(&&*described.name)).then_some(&*described.name));
-    }
-    names.join(" | ")
+    types.iter().map(|own| &*own.name).collect::<Vec<_>>().join(" | ")
 }

@@ -1,6 +1,6 @@
 //! The Philox4x32-10 generator (Salmon and others, 2011) as scalar IR, and numbers made from its bits.
 
-use crate::ir::{Binary, Constant, Graph, Id, Scalar, Unary};
+use crate::ir::{Binary, Constant, Graph, Id, Scalar, Unary, fold_binary};
 
 const MULTIPLIERS: [i64; 2] = [0xd251_1f53, 0xcd9e_8d57];
 const KEY_STEPS: [i64; 2] = [0x9e37_79b9, 0xbb67_ae85];
@@ -10,19 +10,49 @@ const ROUNDS: usize = 10;
 #[derive(Clone, Copy)]
 pub struct Block([Id; 4]);
 
-fn philox(graph: &mut Graph, mut counter: [Id; 4], mut key: [Id; 2]) -> [Id; 4] {
+/// Most words of a draw are known here, and those need no nodes on the way.
+#[derive(Clone, Copy)]
+enum Word {
+    Known(Constant),
+    Node(Id),
+}
+
+impl Word {
+    fn of(graph: &Graph, node: Id) -> Self {
+        graph.as_constant(node).map_or(Word::Node(node), Word::Known)
+    }
+
+    fn node(self, graph: &mut Graph) -> Id {
+        match self {
+            Word::Known(value) => graph.constant(value),
+            Word::Node(node) => node,
+        }
+    }
+
+    fn with(self, graph: &mut Graph, op: Binary, other: Word) -> Self {
+        if let (Word::Known(a), Word::Known(b)) = (self, other) {
+            return Word::Known(fold_binary(op, a, b));
+        }
+        let (a, b) = (self.node(graph), other.node(graph));
+        Word::Node(graph.binary(op, a, b))
+    }
+}
+
+fn philox(graph: &mut Graph, counter: [Id; 4], key: [Id; 2]) -> [Id; 4] {
+    let (mut counter, mut key) = (counter.map(|word| Word::of(graph, word)), key.map(|word| Word::of(graph, word)));
+    let known = |value: i64| Word::Known(Constant::from_int(Scalar::U32, value.into()));
     for _ in 0..ROUNDS {
         let mut half = |side: usize| {
-            let (factor, multiplier) = (counter[2 - 2 * side], MULTIPLIERS[1 - side]);
-            let high = graph.with(Binary::MulHigh, factor, multiplier);
-            let mask = graph.binary(Binary::Xor, counter[2 * side + 1], key[side]);
-            (graph.binary(Binary::Xor, high, mask), graph.with(Binary::Mul, factor, multiplier))
+            let (factor, multiplier) = (counter[2 - 2 * side], known(MULTIPLIERS[1 - side]));
+            let high = factor.with(graph, Binary::MulHigh, multiplier);
+            let mask = counter[2 * side + 1].with(graph, Binary::Xor, key[side]);
+            (high.with(graph, Binary::Xor, mask), factor.with(graph, Binary::Mul, multiplier))
         };
         let ((a, b), (c, d)) = (half(0), half(1));
         counter = [a, b, c, d];
-        key = [0, 1].map(|side| graph.with(Binary::Add, key[side], KEY_STEPS[side]));
+        key = [0, 1].map(|side| key[side].with(graph, Binary::Add, known(KEY_STEPS[side])));
     }
-    counter
+    counter.map(|word| word.node(graph))
 }
 
 /// The streams of one place: whole blocks, and the leading and the further bits of floats.
