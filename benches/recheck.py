@@ -15,8 +15,32 @@ LINES = 2000
 TARGET_MS = 50
 URI = "untitled:recheck"
 
-# Functions, records, index definitions, both kinds of loop, a derivative and an integral. `@` is each copy's number.
-SECTION = """\
+# A file is 100 copies of a section, in which `@` is the copy's number. This one has functions, formulas and a loop.
+FORMULAS = """\
+/// The energy of a chain of springs.
+energy@(x, k) :=
+    stretch := x[1:] - x[:-1]
+    k × ∑(stretch²) / 2
+
+/// One step of a damped oscillator.
+step@(s, dt) := {x: s.x + dt × s.v, v: s.v - dt × (s.x + 0.1 × s.v)}
+
+// The chain at rest.
+n@ := 64 + @
+x@ := linspace(0, 1, n@)
+y@ := sin(2π × x@) × exp(-x@)
+s@ := {x: 1.0, v: 0.0}
+∀ turn ∈ 0..<n@:
+    s@ := step@(s@, 0.01)
+
+peak@ := max(|y@|)
+ASSERT peak@ < 1, "too large"
+PRINT "{energy@(y@, 3):.3f}", s@.x, peak@
+
+"""
+
+# A whole analysis in each: random data, a descent with its gradient, a matrix of all pairs and an integral.
+FITS = """\
 /// A decay curve.
 model@(p, t) := p.a × exp(-p.k × t) + @
 t@ := linspace(0, 1, 64)
@@ -42,7 +66,7 @@ PRINT "{loss@[-1]:.3g} {area@:.3f}", total@, best@
 
 class Server:
     def __init__(self, binary: Path) -> None:
-        self.process = subprocess.Popen([binary, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen([binary.absolute(), "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def send(self, method: str, params: object, **more: object) -> None:
         assert self.process.stdin
@@ -56,9 +80,9 @@ class Server:
         return json.loads(self.process.stdout.read(length + len(b"\r\n")))
 
 
-def measure(binary: Path, line: str, errors: int, edits: int) -> tuple[list[float], float]:
+def measure(binary: Path, section: str, line: str, errors: int, edits: int) -> tuple[list[float], float]:
     """Rewrites a blank line in the middle again and again. Gives each wait, and the CPU time per check, in ms."""
-    text = "".join(SECTION.replace("@", str(copy)) for copy in range(LINES // SECTION.count("\n")))
+    text = "".join(section.replace("@", str(copy)) for copy in range(LINES // section.count("\n")))
     assert text.count("\n") == LINES
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     server = Server(binary)
@@ -88,13 +112,16 @@ def main() -> int:
     parser.add_argument("--shimmer", type=Path, default=Path(__file__).parent.parent / "target/release/shimmer")
     parser.add_argument("--edits", type=int, default=50)
     arguments = parser.parse_args()
-    worst = 0.0
-    for name, line, errors in [("a whole line", "extra := {}", 0), ("a half-written line", "extra := sin({} +", 1)]:
-        waits, cpu = measure(arguments.shimmer, line, errors, arguments.edits)
-        print(f"{name}: median {statistics.median(waits):.1f} ms, least {min(waits):.1f} ms, CPU {cpu:.1f} ms")
-        worst = max(worst, statistics.median(waits))
-    print(f"the target of {TARGET_MS} ms is {'met' if worst < TARGET_MS else 'missed'}")
-    return int(worst >= TARGET_MS)
+    edits = [("a whole line", "extra := {}", 0), ("a half-written line", "extra := sin({} +", 1)]
+    is_missed = False
+    for file, section in [("formulas", FORMULAS), ("fits", FITS)]:
+        for edit, line, errors in edits:
+            waits, cpu = measure(arguments.shimmer, section, line, errors, arguments.edits)
+            median = statistics.median(waits)
+            verdict = f"{'under' if median < TARGET_MS else 'over'} {TARGET_MS} ms"
+            print(f"{file}, {edit}: median {median:.1f} ms ({verdict}), least {min(waits):.1f} ms, CPU {cpu:.1f} ms")
+            is_missed |= median >= TARGET_MS
+    return int(is_missed)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use crate::check;
 use crate::source::{FileId, Span};
 use crate::syntax::glyphs::{GLYPHS, KEYWORDS, LETTERS, SUPERSCRIPTS};
-use crate::syntax::tree::{Parameter, PatternKind, Stmt, StmtKind};
+use crate::syntax::tree::{Parameter, PatternKind, Place, Stmt, StmtKind};
 use crate::syntax::{self, slice};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,10 @@ impl Entry {
         };
         match &statement.kind {
             StmtKind::Function { name, function: own } => Some(function(&name.name, &own.parameters)),
-            StmtKind::Input { name, .. } => Some(Entry::new(&name.name, Kind::Value, doc)),
+            StmtKind::Input { name, .. }
+            | StmtKind::Field { name, .. }
+            | StmtKind::Block { name, .. }
+            | StmtKind::Store { place: Place { root: name, .. }, .. } => Some(Entry::new(&name.name, Kind::Value, doc)),
             StmtKind::Bind { pattern, value, .. } => match (&pattern.kind, &value.kind) {
                 (PatternKind::Name(name), Lambda(own)) => Some(function(name, &own.parameters)),
                 (PatternKind::Name(name), _) => Some(Entry::new(name, Kind::Value, doc)),

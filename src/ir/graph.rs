@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
 use std::sync::Arc;
 
-use shimmer_runtime::attention::{ATTENTION_INPUTS, Extents};
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use shimmer_runtime::attention::{ATTENTION_INPUTS, Extents};
 use shimmer_runtime::bytes::Bytes;
 use shimmer_runtime::device::Product;
 use shimmer_runtime::layout::{Action, Template};

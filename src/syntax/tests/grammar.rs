@@ -169,7 +169,7 @@ fn the_ebnf_reads_whatever_the_parser_does_of_a_damaged_program() {
 fn the_ebnf_refuses_what_the_parser_does() {
     let faults = [
         "x :=",
-        "x := 1 2",
+        "x := a b",
         "x := 1..3",
         "x := a ≈ b ≈ c",
         "x := a ± b",
