@@ -150,8 +150,8 @@ impl<'p> Binder<'p> {
             Layout::Leaf | Layout::Complex => self.leaf(walk, *layout == Layout::Complex, value, path),
             Layout::Rows { item, .. } => self.part(walk, item, value, path),
             Layout::Record(fields) => {
-                let names = listed(fields.iter().map(|(name, _)| name.as_str()));
-                let record = value.as_record().ok_or_else(|| wrong(&format!("a record of {names}")))?;
+                let names = || listed(fields.iter().map(|(name, _)| name.as_str()));
+                let record = value.as_record().ok_or_else(|| wrong(&format!("a record of {}", names())))?;
                 fields.iter().try_for_each(|(name, layout)| {
                     let field = record.field(name).ok_or_else(|| {
                         Diagnostic::error(span, format!("the value given for `{path}` has no field `{name}`"))
@@ -173,8 +173,8 @@ impl<'p> Binder<'p> {
         let (leaf, span) = (walk.leaves.next().expect("an input has a leaf for each in its layout"), walk.input.span);
         let dims = &leaf.shape[..leaf.shape.len() - usize::from(is_complex)];
         let element = if is_complex { Element::complex_of(leaf.element) } else { Element::from_scalar(leaf.element) };
-        let wanted = self.type_name(leaf, element, dims);
-        let wrong = || mismatch(span, path, &format!("`{wanted}`"), value);
+        let names = self.size_names;
+        let wrong = || mismatch(span, path, &format!("`{}`", Self::type_name(names, leaf, element, dims)), value);
 
         let fits = |(dim, &size): (&Dim, &usize)| !matches!(*dim, Dim::Fixed(fixed) if fixed != size as u64);
         if value.shape().len() != dims.len() || !dims.iter().zip(value.shape()).all(fits) {
@@ -231,7 +231,7 @@ impl<'p> Binder<'p> {
         names
     }
 
-    fn type_name(&self, leaf: &InputLeaf, element: Option<Element>, dims: &[Dim]) -> String {
+    fn type_name(size_names: &[Option<String>], leaf: &InputLeaf, element: Option<Element>, dims: &[Dim]) -> String {
         let item = match element {
             Some(element) if leaf.converts && element.is_complex() => "complex".to_owned(),
             Some(_) if leaf.converts && leaf.element.is_float() => "real".to_owned(),
@@ -240,7 +240,7 @@ impl<'p> Binder<'p> {
         };
         let dims = dims.iter().map(|dim| match *dim {
             Dim::Fixed(size) => size.to_string(),
-            Dim::Late(number) => self.size_names[number as usize].clone().unwrap_or_else(|| "_".to_owned()),
+            Dim::Late(number) => size_names[number as usize].clone().unwrap_or_else(|| "_".to_owned()),
         });
         if dims.len() == 0 { item } else { format!("{item}[{}]", dims.collect::<Vec<_>>().join(", ")) }
     }

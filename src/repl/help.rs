@@ -91,7 +91,8 @@ fn unknown(topic: &str, session: &Session) -> Error {
     let entries = catalogue::entries();
     let names = session.names().own().into_iter().chain(entries.iter().map(|entry| &*entry.name));
     let lower = topic.to_lowercase();
-    let mentions = entries.iter().filter(|entry| entry.doc.to_lowercase().contains(&lower));
+    let has_word = |doc: &str| doc.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| word == lower);
+    let mentions = entries.iter().filter(|entry| has_word(&entry.doc));
     let related: Vec<String> = mentions.take(8).map(|entry| format!("`{}`", entry.name)).collect();
     let help = match check::closest(topic, names) {
         Some(name) => format!("did you mean `{name}`?"),
