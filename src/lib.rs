@@ -61,6 +61,7 @@ mod diagnostic;
 mod diff;
 mod driver;
 mod ir;
+mod jit;
 mod kernel;
 mod lsp;
 mod opt;

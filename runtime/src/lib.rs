@@ -5,6 +5,7 @@
 pub mod algebra;
 pub mod attention;
 pub mod bytes;
+pub mod cache;
 pub mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;

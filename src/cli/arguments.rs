@@ -188,9 +188,7 @@ pub enum Form {
     Msl,
     #[value(hide = true)]
     Wgsl,
-    #[value(hide = true)]
     Llvm,
-    #[value(hide = true)]
     Asm,
 }
 

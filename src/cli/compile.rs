@@ -17,11 +17,11 @@ use crate::schedule::Target;
 pub fn compile(file: &Path, flags: &ProgramFlags, emission: &Emission, terminal: &Terminal) -> Result<(), Error> {
     let not_built = |what: &str| {
         Err(Error::new(Kind::Call, format!("{what} is not built yet"))
-            .advise("use `--gpu=cuda`, `--emit ir`, `--emit cuda` or `--emit ptx`"))
+            .advise("use `--gpu=cuda`, or `--emit` with `ir`, `llvm`, `asm`, `cuda` or `ptx`"))
     };
     match (emission.gpu, emission.emit) {
         (Some(Gpu::Metal), _) => return not_built("compiling for Metal"),
-        (_, None | Some(Form::Ir | Form::Cuda | Form::Ptx)) => {}
+        (_, None | Some(Form::Ir | Form::Cuda | Form::Ptx | Form::Llvm | Form::Asm)) => {}
         (_, Some(form)) => return not_built(&format!("`--emit {form:?}`").to_lowercase()),
     }
     let (path, meter) = (destination(file, emission)?, Meter::start("compiling"));

@@ -6,10 +6,10 @@ use shimmer_runtime::plan::Code;
 
 use super::arguments::Form;
 use super::load;
-use crate::codegen;
 use crate::driver::{Binding, Build, Error, Program, to_ptx};
 use crate::schedule::{Scheduled, Target};
 use crate::source::Sources;
+use crate::{codegen, jit};
 
 /// The compute capability that PTX is written for unless another is asked for.
 const PTX_ARCHITECTURE: u32 = 80;
@@ -25,8 +25,35 @@ pub fn text(
     if form == Form::Ir {
         return Ok(note + &program.optimized(&binding.known, target));
     }
+    if matches!(form, Form::Llvm | Form::Asm) {
+        let text = note + &machine_code(program, &program.build(&binding.known, Target::Cpu), form)?;
+        let mark = if form == Form::Asm && cfg!(target_arch = "x86_64") {
+            "#"
+        } else if form == Form::Asm {
+            "//"
+        } else {
+            ";"
+        };
+        return Ok(text
+            .lines()
+            .map(|line| line.strip_prefix("//").map_or(format!("{line}\n"), |said| format!("{mark}{said}\n")))
+            .collect());
+    }
     let build = program.build(&binding.known, Target::Gpu);
     Ok(note + &kernels(program, &build, form, architecture.unwrap_or(PTX_ARCHITECTURE))?)
+}
+
+/// Each kernel is a module of its own, for this machine's processor.
+fn machine_code(program: &Program, build: &Build, form: Form) -> Result<String, Error> {
+    let mut parts = Vec::new();
+    for (number, scheduled) in build.schedule.kernels.iter().enumerate().filter(|(_, scheduled)| scheduled.is_kernel) {
+        let module = codegen::llvm::emit(&scheduled.kernel, jit::host_processor());
+        let code = if form == Form::Asm { jit::assembly(&module).map_err(Error::from_device)? } else { module.text };
+        parts.push(
+            heading(&format!("kernel_{number}"), scheduled, build, &program.sources) + code.trim_end_matches('\0'),
+        );
+    }
+    Ok(if parts.is_empty() { comment("The program has no kernel of its own.") } else { parts.join("\n") })
 }
 
 fn kernels(program: &Program, build: &Build, form: Form, architecture: u32) -> Result<String, Error> {

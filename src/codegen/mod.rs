@@ -2,3 +2,6 @@
 
 pub mod bytecode;
 pub mod cuda;
+#[cfg_attr(not(feature = "llvm"), allow(dead_code, unused_imports, reason = "without the JIT, the text is only shown"))]
+pub mod llvm;
+mod variance;

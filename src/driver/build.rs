@@ -1,9 +1,14 @@
 //! A program optimized, scheduled and emitted for one kind of run, and the cache of those.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use shimmer_runtime::cpu;
+use shimmer_runtime::device::DeviceError;
 use shimmer_runtime::plan::{Code, Routine};
 
+use super::device::Device;
+use super::native;
 use crate::opt::{self, Specialization};
 use crate::schedule::{self, Schedule, Scheduled, Target};
 use crate::source::Sources;
@@ -20,10 +25,14 @@ pub fn on_deep_stack<T>(pass: impl FnOnce() -> T) -> T {
     stacker::grow(DEEP_STACK, pass)
 }
 
+#[derive(Default)]
 pub struct Build {
     pub schedule: Schedule,
     /// Emitted when first needed, as a schedule may be made only to learn its work.
     routines: OnceLock<Vec<Routine>>,
+    /// The same with machine code for some, once the runs so far repay that.
+    compiled: OnceLock<Vec<Routine>>,
+    runs: AtomicU64,
 }
 
 impl Build {
@@ -32,7 +41,7 @@ impl Build {
             let (graph, roots) = opt::optimize(program, known, level, target == Target::Gpu);
             schedule::schedule(graph, &roots, target, level > 0)
         });
-        Build { schedule, routines: OnceLock::new() }
+        Build { schedule, ..Build::default() }
     }
 
     /// The same kernels for the interpreter. With no work to their name, groups run in turn and need no atomics.
@@ -43,7 +52,34 @@ impl Build {
 
     /// One for each of the schedule's kernels.
     pub fn routines(&self) -> &[Routine] {
-        self.routines.get_or_init(|| on_deep_stack(|| self.schedule.kernels.iter().enumerate().map(emit).collect()))
+        self.compiled.get().unwrap_or_else(|| self.routines.get_or_init(|| self.emit_all(|_| None)))
+    }
+
+    fn emit_all(&self, mut native: impl FnMut(usize) -> Option<cpu::Program>) -> Vec<Routine> {
+        let kernels = self.schedule.kernels.iter().enumerate();
+        on_deep_stack(|| kernels.map(|(number, scheduled)| emit(number, scheduled, native(number))).collect())
+    }
+
+    /// Notes that some runs are about to start, and compiles what has come to be worth it.
+    pub fn expect_runs(&self, device: Device, runs: u32) -> Result<(), DeviceError> {
+        let before = self.runs.fetch_add(runs.into(), Ordering::Relaxed);
+        let all = before + u64::from(runs);
+        // Looking again only when the count has doubled keeps a short call short.
+        if self.is_compiled() || (before.checked_ilog2() == all.checked_ilog2() && device != Device::Cpu) {
+            return Ok(());
+        }
+        let (kernels, wanted) = (&self.schedule.kernels, native::chosen(&self.schedule, device, all, before > 0));
+        if !wanted.contains(&true) {
+            return Ok(());
+        }
+        let chosen = kernels.iter().zip(&wanted).filter(|(_, wanted)| **wanted).map(|(kernel, _)| kernel);
+        let mut programs = on_deep_stack(|| native::compile(chosen))?.into_iter();
+        _ = self.compiled.set(self.emit_all(|number| wanted[number].then(|| programs.next()).flatten()));
+        Ok(())
+    }
+
+    pub fn is_compiled(&self) -> bool {
+        self.compiled.get().is_some()
     }
 
     /// How a kernel is laid over the machine, and its lines if it has several.
@@ -62,10 +98,13 @@ impl Build {
     }
 }
 
-fn emit((number, scheduled): (usize, &Scheduled)) -> Routine {
+fn emit(number: usize, scheduled: &Scheduled, native: Option<cpu::Program>) -> Routine {
     let &Scheduled { ref kernel, runs_on, work, is_kernel, origin, .. } = scheduled;
     let code = match runs_on {
-        Target::Cpu => Code::Host { program: codegen::bytecode::emit(kernel), parallel: work >= PARALLEL_WORK },
+        Target::Cpu => Code::Host {
+            program: native.unwrap_or_else(|| codegen::bytecode::emit(kernel)),
+            parallel: work >= PARALLEL_WORK,
+        },
         Target::Gpu => Code::Accelerator(codegen::cuda::emit(kernel, &format!("kernel_{number}"))),
     };
     Routine { code, writes: kernel.buffers.iter().map(|buffer| buffer.written).collect(), is_kernel, work, origin }
@@ -107,7 +146,7 @@ mod tests {
         let get = |size: usize, target| {
             builds.get_or_make(&Specialization { sizes: vec![size as u64], ..Default::default() }, target, || {
                 made.set(made.get() + 1);
-                Build { schedule: Schedule::default(), routines: OnceLock::new() }
+                Build::default()
             });
             made.get()
         };

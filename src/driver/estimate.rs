@@ -44,6 +44,35 @@ pub fn run(schedule: &Schedule, target: Target, cores: usize) -> f64 {
     Estimate { schedule, target, cores: cores as f64 }.steps(&schedule.plan.steps)
 }
 
+/// How often one run launches each kernel.
+pub fn launches(schedule: &Schedule) -> Vec<f64> {
+    fn count(steps: &[Step], times: f64, counts: &mut [f64]) {
+        for step in steps {
+            match step {
+                Step::Launch { kernel, .. } => counts[*kernel] += times,
+                Step::If { then, otherwise, .. } => {
+                    [then, otherwise].into_iter().for_each(|side| count(side, times, counts))
+                }
+                Step::Loop { limit, head, condition, body, .. } => {
+                    [head, body]
+                        .into_iter()
+                        .for_each(|part| count(part, times * turns(*limit, condition.is_some()), counts));
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut counts = vec![0.0; schedule.kernels.len()];
+    count(&schedule.plan.steps, 1.0, &mut counts);
+    schedule.plan.functions.iter().for_each(|function| count(&function.body, UNKNOWN_TURNS as f64, &mut counts));
+    counts
+}
+
+fn turns(limit: Size, has_condition: bool) -> f64 {
+    let most = if let Size::Fixed(turns) = limit { turns } else { UNKNOWN_TURNS };
+    (if has_condition { most.min(UNKNOWN_TURNS) } else { most }) as f64
+}
+
 struct Estimate<'a> {
     schedule: &'a Schedule,
     target: Target,
@@ -76,9 +105,8 @@ impl Estimate<'_> {
             Step::ArgSort { keys, .. } => self.library(SORT_WORK * elements(&keys.shape)),
             Step::If { then, otherwise, .. } => self.steps(then).max(self.steps(otherwise)),
             Step::Loop { limit, head, condition, body, .. } => {
-                let most = if let Size::Fixed(turns) = *limit { turns } else { UNKNOWN_TURNS };
-                let (turns, look) = if condition.is_some() { (most.min(UNKNOWN_TURNS), look) } else { (most, 0.0) };
-                turns as f64 * (self.steps(head) + self.steps(body) + look)
+                let look = if condition.is_some() { look } else { 0.0 };
+                turns(*limit, condition.is_some()) * (self.steps(head) + self.steps(body) + look)
             }
             // A function's calls of itself are counted here, and not within it.
             Step::Call { function, .. } if !self.is_within(step, *function) => {

@@ -20,6 +20,7 @@ mod estimate;
 mod failure;
 mod files;
 mod format;
+mod native;
 mod program;
 mod report;
 mod session;

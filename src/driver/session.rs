@@ -86,6 +86,19 @@ impl Program {
 
 impl<'p> Session<'p> {
     pub fn open(program: &'p Program, binding: &Binding, request: Request<'_>) -> Result<Self, Error> {
+        let (session, device) = (Self::on_device(program, binding, request)?, program.settings.device);
+        match session.build.expect_runs(device, request.runs).map_err(Error::from_device) {
+            Err(error) if device == Device::Cpu => {
+                session.close();
+                return Err(error);
+            }
+            Err(error) => (request.warn)(&Error::new(Kind::Warning, format!("running in the interpreter: {error}"))),
+            Ok(()) => {}
+        }
+        Ok(session)
+    }
+
+    fn on_device(program: &'p Program, binding: &Binding, request: Request<'_>) -> Result<Self, Error> {
         if program.settings.device == Device::Rehearsal {
             let build =
                 Arc::new(Build::new(&program.ir, &binding.known, program.settings.level, Target::Gpu).rehearsed());
@@ -135,7 +148,8 @@ impl<'p> Session<'p> {
     }
 
     pub fn device_name(&self) -> String {
-        self.workspace.accelerator_name().unwrap_or_else(|| Device::Interp.to_string())
+        let host = if self.build.is_compiled() { Device::Cpu } else { Device::Interp };
+        self.workspace.accelerator_name().unwrap_or_else(|| host.to_string())
     }
 
     pub fn is_on_gpu(&self) -> bool {

@@ -59,7 +59,7 @@ impl Graph {
             let node = &self[inner];
             let is_quarter = node.op == Op::Binary(Binary::Quot) && self.known_int(node.operands[1]) == Some(4);
             let is_shared = |operand: &Id| shared.contains(operand) || !self[*operand].depends_on(index);
-            if node.op.is_heavy() {
+            if node.op.is_heavy() && !node.binders().is_empty() {
                 return false;
             } else if is_quarter || (inner != index && node.operands.iter().all(is_shared)) {
                 shared.insert(inner);

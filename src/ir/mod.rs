@@ -29,7 +29,7 @@ mod structure;
 mod verify;
 
 pub use cost::Costs;
-pub use fold::binary as fold_binary;
+pub use fold::{binary as fold_binary, unary as fold_unary};
 pub use graph::Graph;
 pub use implicit::Implicit;
 pub use integral::Integral;

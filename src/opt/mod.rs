@@ -10,6 +10,8 @@ mod fuse;
 mod linear;
 mod loops;
 mod narrow;
+
+mod margins;
 mod nest;
 mod products;
 mod scatters;
@@ -85,6 +87,9 @@ fn run_passes(
         unit.replace("narrow results", narrow::find);
         // Only now is it plain which elements an update reads.
         unit.apply("map updates", &mut scatters::Gather { maps_updates: for_gpu });
+        if !for_gpu {
+            unit.apply("margins", &mut margins::Margins);
+        }
         unit.apply("arithmetic", &mut arithmetic::Arithmetic { for_gpu });
         unit.apply("fours", &mut fours::Fours);
     }

@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::patch::{MAX_RANK, Move, Patch, flips, is_large_map};
+use super::moves::{MAX_RANK, Move, flips, is_large_map};
+use super::patch::Patch;
 use crate::ir::{Costs, Graph, Id, IdMap, IdSet, Loop, Op, Rule, Scalar, rewrite};
 
 /// The work that storing an element and loading it again is worth.

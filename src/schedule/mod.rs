@@ -13,6 +13,7 @@ mod linear;
 mod lower;
 mod machine;
 mod mapping;
+mod moves;
 mod patch;
 mod reshape;
 mod scan;

@@ -1,7 +1,7 @@
 //! What a schedule depends on in the loops of one array or reduction: where the costly work is, and how memory is read.
 
 use super::machine::Machine;
-use super::patch::Move;
+use super::moves::Move;
 use crate::ir::{Binary, Costs, Graph, Id, IdSet, Op};
 
 /// Trailing axes with this few elements in all are written out, so that they share what they have in common.

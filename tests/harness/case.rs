@@ -67,7 +67,7 @@ impl Case {
             let figures: Value = serde_json::from_str(&shimmer("bench", &["--runs", "1", "--json"], 0)?.stdout)?;
             for (name, limit) in limits {
                 let name = match name.strip_prefix("gpu_") {
-                    Some(_) if device == "interp" => continue,
+                    Some(_) if ["interp", "cpu"].contains(&device) => continue,
                     own => own.unwrap_or(name),
                 };
                 let is_within = figures[name].as_f64().is_some_and(|figure| figure <= *limit);

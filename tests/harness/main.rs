@@ -62,6 +62,11 @@ fn main() -> ExitCode {
         }
         for level in LEVELS.into_iter().filter(|_| !case.expected.is_refused()) {
             trials.push(trial(&format!("interp{level}"), Box::new(move |case| case.run("interp", level))));
+            // Unfused, a program is many small kernels that show the JIT little, and take it long.
+            if level != "-O0" {
+                let compiled = trial(&format!("cpu{level}"), Box::new(move |case| case.run("cpu", level)));
+                trials.push(compiled.with_ignored_flag(!cfg!(feature = "llvm")));
+            }
             trials.push(trial(&format!("rehearsal{level}"), Box::new(move |case| case.run("rehearsal", level))));
             trials.push(if has_gpu {
                 trial(&format!("cuda{level}"), Box::new(move |case| case.run("cuda", level)))

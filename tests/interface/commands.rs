@@ -269,3 +269,27 @@ fn an_interrupt_exits_with_130() {
     unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGINT) };
     assert_eq!(child.wait().unwrap().code(), Some(130));
 }
+
+#[test]
+fn machine_code_is_shown_and_made_only_where_it_pays() {
+    let shell = Shell::with("ATTN n → 100\n⭐ total := ∑ k ∈ 0..<n: exp(-k / n)\n");
+    let listing = shell.run("compile main.shm --emit llvm").ok().to_owned();
+    assert!(listing.starts_with("; kernel_") && listing.contains(" x double>"), "{listing}");
+    if !cfg!(feature = "llvm") {
+        shell.run("compile main.shm --emit asm").fails(1, &["without LLVM"]);
+        return eprintln!("skipped: the rest, as the `llvm` feature is off");
+    }
+    assert!(shell.run("compile main.shm --emit asm").ok().contains("shimmer_kernel:"));
+    let device = |flags: &str| shell.run(&format!("bench main.shm --runs 1 --json {flags}")).json()["device"].clone();
+    assert_eq!(
+        [device("--device auto"), device("--device interp"), device("--device cpu")],
+        ["interp", "interp", "cpu"]
+    );
+    assert_eq!(device("--device auto --set n=30000000"), "cpu");
+    let total = |threads: u32| {
+        shell.run(&format!("run main.shm --json --device cpu --set n=3000001 --threads {threads}")).json()
+    };
+    let exact = (1.0 - (-1f64).exp()) / -(-1.0 / 3000001f64).exp_m1();
+    assert!((total(1)["total"].as_f64().unwrap() / exact - 1.0).abs() < 1e-12);
+    assert_eq!(total(1), total(3));
+}

@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::link::{Preset, Program, slot_bits};
-use super::machine::{Operand, Slots, Spare, State};
+use super::bytecode::Bytecode;
+use super::link::{Linked, Preset, slot_bits};
+use super::machine::{InstructionSet, Operand, Slots, Spare, State};
+use super::native::{Frame, Native};
 use crate::device::{FAILURE_VALUES, Failure};
 use crate::monitor::Monitor;
 use crate::scalar::{Constant, Scalar};
@@ -24,9 +26,21 @@ struct CacheLine {
     _bytes: [u8; 64],
 }
 
+/// The next group of one part of a launch, in a cache line of its own.
+#[repr(align(64))]
+struct Claimed(AtomicU64);
+
 thread_local! {
     /// The lanes, locals and slots of the last launch on this thread, kept for the next.
     static SCRATCH: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };
+}
+
+/// A kernel that the CPU can run.
+pub struct Program(Form);
+
+enum Form {
+    Interpreted(Linked),
+    Native(Native),
 }
 
 struct Launch<'a> {
@@ -42,11 +56,21 @@ struct Launch<'a> {
 unsafe impl Sync for Launch<'_> {}
 
 impl Program {
+    /// # Panics
+    /// If an instruction has operands of a type that it does not take.
+    pub fn link(code: &Bytecode, set: InstructionSet) -> Self {
+        Program(Form::Interpreted(Linked::link(code, set)))
+    }
+
+    pub fn native(code: Native) -> Self {
+        Program(Form::Native(code))
+    }
+
     /// Runs `groups` groups: on the current rayon pool if `parallel`, or else on this thread. Scalars are given as their
     /// bits. The failure is the first of the lowest group that fails.
     ///
     /// # Safety
-    /// The bytecode is valid. `buffers` and `scalars` are those that it declares, each buffer is aligned for its
+    /// The code is valid. `buffers` and `scalars` are those that it declares, each buffer is aligned for its
     /// elements, every address that a live lane forms is in bounds, and no group writes what another touches.
     pub unsafe fn launch(
         &self,
@@ -84,13 +108,19 @@ impl Program {
 impl Launch<'_> {
     unsafe fn share(&self, groups: u64, threads: u64) {
         let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
-        let (claimed, working) = (AtomicU64::new(0), AtomicUsize::new(threads as usize));
-        let claim = || {
-            let start = claimed.fetch_add(batch, Ordering::Relaxed);
-            (start < groups).then(|| start..groups.min(start + batch))
+        // A thread starts on a part of its own, which is still in its cache if the last launch was alike. Then it helps.
+        let length = groups.div_ceil(threads);
+        let claimed: Vec<Claimed> = (0..threads).map(|part| Claimed(AtomicU64::new(part * length))).collect();
+        let claim = |part: u64| {
+            let (start, end) =
+                (claimed[part as usize].0.fetch_add(batch, Ordering::Relaxed), groups.min((part + 1) * length));
+            (start < end).then(|| start..end.min(start + batch))
         };
+        let working = AtomicUsize::new(threads as usize);
         let work = || {
-            unsafe { self.work(std::iter::from_fn(claim)) };
+            let own = rayon::current_thread_index().map_or(0, |index| index as u64 + 1);
+            let parts = (own..own + threads).map(|part| part % threads);
+            unsafe { self.work(parts.flat_map(|part| std::iter::from_fn(move || claim(part)))) };
             working.fetch_sub(1, Ordering::Relaxed);
         };
         rayon::in_place_scope(|scope| {
@@ -100,42 +130,75 @@ impl Launch<'_> {
         });
     }
 
-    /// Runs groups, which come in rising order, on this thread.
+    /// Runs batches of groups on this thread.
     unsafe fn work(&self, batches: impl Iterator<Item = Range<u64>>) {
-        let Program { lanes, scratch_bytes, slot_count, .. } = *self.program;
-        let mut scratch = SCRATCH.take();
-        let slots_at = scratch_bytes.div_ceil(size_of::<CacheLine>());
-        let lines = slots_at + (slot_count * size_of::<u64>()).div_ceil(size_of::<CacheLine>());
-        if scratch.len() < lines {
-            scratch = vec![CacheLine { _bytes: [0; 64] }; lines];
+        let lines = |bytes: usize| bytes.div_ceil(size_of::<CacheLine>());
+        let (slots_at, slot_count) = match &self.program.0 {
+            Form::Interpreted(code) => (lines(code.scratch_bytes), code.slot_count),
+            Form::Native(code) => (lines(code.scratch_bytes), 0),
+        };
+        let (mut scratch, all_lines) = (SCRATCH.take(), slots_at + lines(slot_count * size_of::<u64>()));
+        if scratch.len() < all_lines {
+            scratch = vec![CacheLine { _bytes: [0; 64] }; all_lines];
         }
         let start = scratch.as_mut_ptr();
-        let slots = Slots(start.wrapping_add(slots_at).cast());
-        unsafe { self.prepare(slots, start.cast()) };
 
         let lowest_failed_group = &self.lowest_failed_group;
         let is_stopped = self.monitor.map_or(&NEVER, |monitor| &monitor.is_stopped);
         let counting = self.monitor.filter(|monitor| !monitor.is_in_loop());
         let goes_on =
             |&group: &u64| group < lowest_failed_group.load(Ordering::Relaxed) && !is_stopped.load(Ordering::Relaxed);
-        for group in batches.flatten().take_while(goes_on) {
-            let spares = [Spare::EMPTY; 3];
-            let mut state =
-                State { lanes, active: lanes, first: 0, group, lowest_failed_group, is_stopped, failure: None, spares };
-            let mut step = self.program.steps.as_ptr();
-            while !step.is_null() {
-                step = unsafe { ((*step).run)(step, slots, &mut state) };
+        let groups = batches.flat_map(|batch| batch.take_while(goes_on));
+        match &self.program.0 {
+            Form::Interpreted(code) => {
+                let (slots, lanes) = (Slots(start.wrapping_add(slots_at).cast()), code.lanes);
+                unsafe { self.prepare(code, slots, start.cast()) };
+                for group in groups {
+                    let spares = [Spare::EMPTY; 3];
+                    let mut state = State {
+                        lanes,
+                        active: lanes,
+                        first: 0,
+                        group,
+                        lowest_failed_group,
+                        is_stopped,
+                        failure: None,
+                        spares,
+                    };
+                    let mut step = code.steps.as_ptr();
+                    while !step.is_null() {
+                        step = unsafe { ((*step).run)(step, slots, &mut state) };
+                    }
+                    if let Some((check, lane)) = state.failure {
+                        self.record(group, unsafe { failure_of(code, check, lane, slots) });
+                    }
+                    counting.inspect(|monitor| monitor.advance());
+                }
             }
-            if let Some((check, lane)) = state.failure {
-                unsafe { self.record(group, check, lane, slots) };
+            Form::Native(code) => {
+                let (buffers, scalars, scratch) = (self.buffers.as_ptr(), self.scalars.as_ptr(), start.cast());
+                let mut frame = Frame {
+                    buffers,
+                    scalars,
+                    scratch,
+                    is_stopped,
+                    lowest_failed_group,
+                    fault: 0,
+                    values: [0; FAILURE_VALUES],
+                };
+                for group in groups {
+                    if unsafe { (code.entry)(&mut frame, group) } != 0 {
+                        self.record(group, Failure { fault: frame.fault as u32, values: frame.values });
+                    }
+                    counting.inspect(|monitor| monitor.advance());
+                }
             }
-            counting.inspect(|monitor| monitor.advance());
         }
         SCRATCH.set(scratch);
     }
 
-    unsafe fn prepare(&self, slots: Slots, scratch: *mut u8) {
-        for &(slot, preset) in &self.program.presets {
+    unsafe fn prepare(&self, code: &Linked, slots: Slots, scratch: *mut u8) {
+        for &(slot, preset) in &code.presets {
             let slot = Operand(slot);
             unsafe {
                 match preset {
@@ -151,25 +214,30 @@ impl Launch<'_> {
     }
 
     #[cold]
-    unsafe fn record(&self, group: u64, check: u32, lane: usize, slots: Slots) {
-        let check = &self.program.checks[check as usize];
-        let mut values = [0; FAILURE_VALUES];
-        for (bits, &(operand, ty)) in values.iter_mut().zip(&check.values) {
-            *bits = unsafe {
-                match ty.bytes() {
-                    _ if !operand.varies() => low_bits(slots.get(operand), ty),
-                    1 => (*slots.address::<u8>(operand).add(lane)).into(),
-                    2 => (*slots.address::<u16>(operand).add(lane)).into(),
-                    4 => (*slots.address::<u32>(operand).add(lane)).into(),
-                    _ => *slots.address::<u64>(operand).add(lane),
-                }
-            };
-        }
+    fn record(&self, group: u64, found: Failure) {
         let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
         if group < self.lowest_failed_group.fetch_min(group, Ordering::Relaxed) {
-            *failure = Some(Failure { fault: check.fault, values });
+            *failure = Some(found);
         }
     }
+}
+
+#[cold]
+unsafe fn failure_of(code: &Linked, check: u32, lane: usize, slots: Slots) -> Failure {
+    let check = &code.checks[check as usize];
+    let mut values = [0; FAILURE_VALUES];
+    for (bits, &(operand, ty)) in values.iter_mut().zip(&check.values) {
+        *bits = unsafe {
+            match ty.bytes() {
+                _ if !operand.varies() => low_bits(slots.get(operand), ty),
+                1 => (*slots.address::<u8>(operand).add(lane)).into(),
+                2 => (*slots.address::<u16>(operand).add(lane)).into(),
+                4 => (*slots.address::<u32>(operand).add(lane)).into(),
+                _ => *slots.address::<u64>(operand).add(lane),
+            }
+        };
+    }
+    Failure { fault: check.fault, values }
 }
 
 fn low_bits(bits: u64, ty: Scalar) -> u64 {

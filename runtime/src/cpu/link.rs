@@ -13,7 +13,7 @@ use crate::scalar::{Binary, Constant, Scalar};
 const LONGEST_CHAIN: usize = 48;
 
 /// A kernel in the form that the lane interpreter runs.
-pub struct Program {
+pub struct Linked {
     pub(super) lanes: usize,
     pub(super) steps: Vec<Step>,
     pub(super) slot_count: usize,
@@ -37,7 +37,7 @@ pub(super) struct Check {
     pub values: Vec<(Operand, Scalar)>,
 }
 
-impl Program {
+impl Linked {
     /// # Panics
     /// If an instruction has operands of a type that it does not take.
     pub fn link(code: &Bytecode, set: InstructionSet) -> Self {
@@ -51,7 +51,7 @@ impl Program {
             };
             Some((slot, preset))
         });
-        let program = Program {
+        let program = Linked {
             lanes: code.lanes as usize,
             steps: Vec::with_capacity(code.instructions.len() + 1),
             // Absent operands name slot 0.
@@ -83,13 +83,13 @@ struct Linker<'a> {
     code: &'a Bytecode,
     set: InstructionSet,
     reads: Vec<u32>,
-    program: Program,
+    program: Linked,
     labels: FxHashMap<Label, usize>,
     jumps: Vec<(usize, Target)>,
 }
 
 impl Linker<'_> {
-    fn link(mut self) -> Program {
+    fn link(mut self) -> Linked {
         let mut rest = &self.code.instructions[..];
         while let [instruction, ..] = rest {
             let taken = self.uniform_branch(rest).unwrap_or_else(|| {

@@ -237,6 +237,16 @@ impl InstructionSet {
         Self::available().last().unwrap_or(InstructionSet(Level::Baseline))
     }
 
+    pub fn vector_bytes(self) -> usize {
+        match self.0 {
+            Level::Baseline => 16,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => 32,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => 64,
+        }
+    }
+
     /// The copy of a routine for this instruction set.
     pub(super) fn vector<R: Routine>(self) -> Run {
         match self.0 {

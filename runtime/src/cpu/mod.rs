@@ -1,4 +1,4 @@
-//! The CPU device: the lane interpreter, matrix products, attention and linear algebra.
+//! The CPU device: the lane interpreter, launches of machine code, matrix products, attention and linear algebra.
 //!
 //! [`bytecode`] is what the compiler writes. `link` turns each instruction into a step that points at a routine for its
 //! types and for this processor, and `launch` runs the steps for each group. A value that is the same on all lanes lies
@@ -14,14 +14,15 @@ mod function;
 mod launch;
 mod link;
 mod machine;
-mod math;
+pub mod math;
 mod memory;
 mod multiply;
+pub mod native;
 
 pub use algebra::Algebraist;
 pub use attention::attend;
 #[cfg(all(test, feature = "cuda"))]
 pub(crate) use attention::cases as attention_cases;
-pub use link::Program;
+pub use launch::Program;
 pub use machine::InstructionSet;
 pub use multiply::multiply;

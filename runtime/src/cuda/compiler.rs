@@ -9,9 +9,9 @@ use std::thread;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::cache::{Cache, Key};
 use super::driver::Gpu;
 use super::nvrtc::{self, Nvrtc};
+use crate::cache::{Cache, Key};
 use crate::device::{DeviceError, KernelSource};
 use crate::precompiled::{self, Image};
 
@@ -34,7 +34,7 @@ impl Compiler {
             architecture,
             cuda_major,
             offered: Arc::default(),
-            cache: Cache::open(),
+            cache: Cache::open("cuda"),
             nvrtc: None,
             ready: FxHashMap::default(),
         }

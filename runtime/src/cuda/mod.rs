@@ -5,7 +5,6 @@ mod algebra;
 mod attention;
 mod batch;
 mod blas;
-mod cache;
 mod compiler;
 mod device;
 mod driver;

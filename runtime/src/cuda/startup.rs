@@ -5,12 +5,12 @@ use std::thread::{self, JoinHandle};
 
 use super::attention::Attentions;
 use super::blas::Blas;
-use super::cache::Cache;
 use super::compiler::Compiler;
 use super::device::Cuda;
 use super::driver::{Gpu, load_driver};
 use super::nvrtc::Nvrtc;
 use super::product::Tiled;
+use crate::cache::Cache;
 use crate::device::{DeviceError, KernelSource};
 use crate::plan::{Figure, Plan, Routine, Step};
 use crate::precompiled::Image;
@@ -33,7 +33,7 @@ impl Starting {
     pub fn finish(self, plan: &Plan, routines: &[Routine], offered: Arc<[Image]>) -> Result<Cuda, DeviceError> {
         let mut sources: Vec<_> = routines.iter().filter_map(Routine::source).cloned().collect();
         // Which code is wanted is not known until the driver has started, but an empty cache has none of it.
-        if !sources.is_empty() && offered.is_empty() && Cache::open().is_none_or(|cache| cache.is_empty()) {
+        if !sources.is_empty() && offered.is_empty() && Cache::open("cuda").is_none_or(|cache| cache.is_empty()) {
             Nvrtc::preload(load_driver()?);
         }
         let gpu = Gpu::find(self.ordinal)?;

@@ -47,7 +47,7 @@ pub fn survey() -> Survey {
         gpus: (0..count).map(describe).collect(),
         libraries: [&nvrtc::PACKAGE, &blas::PACKAGE, &algebra::SOLVER, &algebra::FFT].map(seek),
         driver: version.map(|version| format!("{}.{}", version / 1000, version % 1000 / 10)),
-        cache: super::cache::Cache::open().map(|cache| cache.folder),
+        cache: crate::cache::Cache::open("cuda").map(|cache| cache.folder),
     }
 }
 

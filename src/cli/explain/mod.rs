@@ -56,6 +56,7 @@ pub fn list(program: &Program, binding: &Binding, json: bool) -> Result<(), Erro
     }
     let explanation = Explanation {
         build: &build,
+        is_compiled: program.compiles(&build),
         sources: &program.sources,
         entries: lister.entries,
         loops: reasons::loops(program),
@@ -66,6 +67,8 @@ pub fn list(program: &Program, binding: &Binding, json: bool) -> Result<(), Erro
 
 struct Explanation<'a> {
     build: &'a Build,
+    /// For each kernel, whether it becomes machine code.
+    is_compiled: Vec<bool>,
     sources: &'a Sources,
     entries: Vec<Entry>,
     loops: Vec<Reason>,
@@ -73,11 +76,23 @@ struct Explanation<'a> {
 }
 
 impl Explanation<'_> {
+    fn device(&self, target: Target, kernel: Option<usize>) -> &'static str {
+        match target {
+            Target::Gpu => "cuda",
+            Target::Cpu if kernel.map_or(self.is_compiled.contains(&true), |kernel| self.is_compiled[kernel]) => "cpu",
+            Target::Cpu => "interp",
+        }
+    }
+
     fn text(&self) -> String {
         let rows = self.entries.iter().map(|Entry { depth, origin, kernel, runs_on, description }| {
             let place = runs_on.map_or(String::new(), |_| self.build.place(*origin, self.sources));
             let description = kernel.map_or(description.clone(), |kernel| self.build.describe(kernel, self.sources));
-            [place, runs_on.map_or("host", device).to_owned(), "  ".repeat(*depth) + &description]
+            [
+                place,
+                runs_on.map_or("host", |target| self.device(target, *kernel)).to_owned(),
+                "  ".repeat(*depth) + &description,
+            ]
         });
         let mut text = terminal::table(&rows.collect::<Vec<_>>());
         if text.is_empty() {
@@ -104,7 +119,7 @@ impl Explanation<'_> {
                 "file": self.sources.file(span.file).name,
                 "line": self.sources.position(span).0,
                 "lines": in_file.map(|&place| self.sources.position(place).0).collect::<BTreeSet<_>>(),
-                "device": device((*runs_on)?),
+                "device": self.device((*runs_on)?, *kernel),
                 "description": description,
                 "loops": loops.map(|each| each.json("order", self.sources)).collect::<Value>(),
                 "arrays": arrays.map(|each| each.json("type", self.sources)).collect::<Value>(),
@@ -112,10 +127,6 @@ impl Explanation<'_> {
         };
         self.entries.iter().filter_map(kernel).collect()
     }
-}
-
-fn device(target: Target) -> &'static str {
-    if target == Target::Gpu { "cuda" } else { "interp" }
 }
 
 struct Lister<'a> {

@@ -6,7 +6,7 @@ use shimmer_runtime::cpu::bytecode::{Bytecode, CHUNK, Op, Slot, Storage};
 use shimmer_runtime::scalar::{Binary, Scalar};
 
 use super::builder::Builder;
-use super::variance::Variance;
+use crate::codegen::variance::Variance;
 use crate::kernel::{Block, Expr, Kernel, Memory, Reg, Stmt, walk};
 
 /// The value `base + stride × index`, where `base` is uniform and never changes.

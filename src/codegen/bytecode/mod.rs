@@ -12,7 +12,6 @@ mod improve;
 mod lower;
 #[cfg(test)]
 mod tests;
-mod variance;
 
 use shimmer_runtime::cpu::bytecode::Bytecode;
 use shimmer_runtime::cpu::{InstructionSet, Program};

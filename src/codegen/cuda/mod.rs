@@ -3,6 +3,7 @@
 //! A kernel's parameters are the failure record, the number of the launch's first group, the number after its last,
 //! the buffers, the scalars and, for a team, where its blocks meet. `shimmer_runtime::cuda` passes them in that order.
 
+mod checks;
 mod expression;
 mod facts;
 mod frame;

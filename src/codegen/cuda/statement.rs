@@ -2,13 +2,14 @@
 
 use shimmer_runtime::scalar::Monoid;
 
+use super::checks::{Checks, can_fail_alone, replayable};
 use super::expression::{self, memory_name, register_name as name, type_name};
 use super::facts::{Facts, holds};
 use super::frame::{EXCHANGE_SLOTS, WARP};
 use super::latency;
 use super::text::Text;
 use super::unroll::{Unroll, Unroller};
-use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt, walk};
+use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt};
 
 /// Writes the kernel's body.
 pub fn write(kernel: &Kernel, facts: &Facts, text: &mut Text) {
@@ -17,15 +18,6 @@ pub fn write(kernel: &Kernel, facts: &Facts, text: &mut Text) {
         text.line("bool failed = had_failed(record);");
     }
     Writer { kernel, facts, text, across: None, has_while, checks: Checks::Recorded }.block(&kernel.body);
-}
-
-fn can_fail(block: &Block) -> bool {
-    holds(block, |statement| matches!(statement, Stmt::Fail { .. }))
-}
-
-/// Whether one lane can fail in the block while another does not.
-fn can_fail_alone(block: &Block) -> bool {
-    holds(block, |statement| matches!(statement, Stmt::Across { body, .. } if can_fail(body)))
 }
 
 /// The `Combine`s at the start of `statements` that can share a barrier, since none reads another's result.
@@ -50,34 +42,6 @@ struct Writer<'a> {
     across: Option<Reg>,
     has_while: bool,
     checks: Checks,
-}
-
-/// What a `Fail` is written as. A branch for each would keep the compiler from overlapping the loads of a loop.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Checks {
-    Recorded,
-    /// The loop only notes that one failed.
-    Noted,
-    /// The lane runs the loop again to record it, and stores nothing.
-    Replayed,
-}
-
-/// The variables that a loop sets and does not define, if it has checks and can be run again to the same effect.
-fn replayable(statement: &Stmt) -> Option<Vec<Reg>> {
-    let (Stmt::For { body, .. } | Stmt::Across { body, .. }) = statement else { return None };
-    let (mut read, mut written, mut set, mut defined) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    walk(body, &mut |statement| match *statement {
-        Stmt::Load(_, place) => read.push(place.memory),
-        Stmt::Store(place, _) | Stmt::Accumulate(_, place, _) => written.push(place.memory),
-        Stmt::Set(variable, _) => set.push(variable),
-        Stmt::Var(variable, _) => defined.push(variable),
-        _ => {}
-    });
-    set.sort_unstable();
-    set.dedup();
-    set.retain(|variable| !defined.contains(variable));
-    let waits = holds(body, |inner| matches!(inner, Stmt::While { .. } | Stmt::Barrier | Stmt::Combine(..)));
-    (can_fail(body) && !waits && !written.iter().any(|memory| read.contains(memory))).then_some(set)
 }
 
 impl Writer<'_> {

@@ -43,6 +43,8 @@ pub fn schedule(graph: Graph, roots: &[Id], target: Target, merge: bool) -> Sche
     let mut roots = roots.to_vec();
     if merge && target == Target::Gpu {
         roots = fuse_chains(&mut host.graph, &roots);
+    }
+    if merge {
         roots = rewrite(&mut host.graph, &roots, &mut TransposeAhead);
     }
     let roots = host.compute(&roots);

@@ -31,7 +31,11 @@ fn exp_near_zero<T: Real>(r: T) -> T {
 /// `value` if `exp x` is in range or close to it, and else what it underflows or overflows to.
 #[inline(always)]
 pub fn saturate<T: Real>(x: T, value: T) -> T {
-    select(x < T::either(-104.0, -746.0), T::of(0.0), select(x > T::either(90.0, 711.0), T::of(f64::INFINITY), value))
+    select(
+        x.below(T::either(-104.0, -746.0)),
+        T::of(0.0),
+        select(x.above(T::either(90.0, 711.0)), T::of(f64::INFINITY), value),
+    )
 }
 
 #[inline(always)]
@@ -67,8 +71,8 @@ pub fn expm1<T: Real>(x: T) -> T {
     // Working with half of the result keeps the power of two finite wherever the result is.
     let half = T::of(0.5).scale(shifted);
     let far = half.mul_add(curve, half.mul_add(rest, half - T::of(0.5))) * T::of(2.0);
-    let value = select(shifted == T::shifter(), (rest + curve).copysign(x), far);
-    select(x < T::of(-40.0), T::of(-1.0), select(x > T::either(89.0, 710.0), T::of(f64::INFINITY), value))
+    let value = select(shifted.equals(T::shifter()), (rest + curve).copysign(x), far);
+    select(x.below(T::of(-40.0)), T::of(-1.0), select(x.above(T::either(89.0, 710.0)), T::of(f64::INFINITY), value))
 }
 
 /// `exp(x) / 2`, which stays finite a little longer than `exp x`.
@@ -81,7 +85,7 @@ fn half_exp<T: Real>(x: T) -> T {
 #[inline(always)]
 pub fn sinh<T: Real>(x: T) -> T {
     let half = half_exp(x.abs());
-    select(x.abs() < T::of(1.0), x.abs().odd_polynomial(&SINH), half - T::of(0.25) / half).copysign(x)
+    select(x.abs().below(T::of(1.0)), x.abs().odd_polynomial(&SINH), half - T::of(0.25) / half).copysign(x)
 }
 
 #[inline(always)]
@@ -92,10 +96,10 @@ pub fn cosh<T: Real>(x: T) -> T {
 
 #[inline(always)]
 pub fn tanh<T: Real>(x: T) -> T {
-    let size = select(x.abs() > T::of(20.0), T::of(20.0), x.abs());
+    let size = select(x.abs().above(T::of(20.0)), T::of(20.0), x.abs());
     let Reduced { shifted, rest, .. } = reduce(size + size);
     let far = T::of(1.0) - T::of(2.0) / (exp_near_zero(rest).scale(shifted) + T::of(1.0));
-    select(size < T::of(0.625), size.odd_polynomial(&TANH), far).copysign(x)
+    select(size.below(T::of(0.625)), size.odd_polynomial(&TANH), far).copysign(x)
 }
 
 #[inline(always)]
@@ -106,19 +110,19 @@ fn erf_near_zero<T: Real>(x: T) -> T {
 #[inline(always)]
 pub fn erf<T: Real>(x: T) -> T {
     let flat = T::either(4.0, 6.0);
-    let size = select(x.abs() > flat, flat, x.abs());
+    let size = select(x.abs().above(flat), flat, x.abs());
     let Reduced { shifted, rest, .. } = reduce((size - T::of(1.0)).polynomial(&ERF_FAR));
     let far = T::of(1.0) - exp_near_zero(rest).scale(shifted);
-    select(size < T::of(1.0), erf_near_zero(size), far).copysign(x)
+    select(size.below(T::of(1.0)), erf_near_zero(size), far).copysign(x)
 }
 
 #[inline(always)]
 pub fn erfc<T: Real>(x: T) -> T {
     let (one, vanished) = (T::of(1.0), T::either(10.2, 27.5));
-    let size = select(x.abs() > vanished, vanished, x.abs());
+    let size = select(x.abs().above(vanished), vanished, x.abs());
     let (square, square_error) = size.exact_mul(size);
     let (gaussian, shifted) = exp_of_pair(-square, -square_error);
     let excess = ((size - T::of(3.0)) / (size + T::of(3.0))).polynomial(&ERFC);
     let tail = (excess.mul_add(gaussian, gaussian) / (size + size + one)).scale(shifted);
-    select(size < T::of(0.5), one - erf_near_zero(x), select(x < T::of(0.0), T::of(2.0) - tail, tail))
+    select(size.below(T::of(0.5)), one - erf_near_zero(x), select(x.below(T::of(0.0)), T::of(2.0) - tail, tail))
 }

@@ -27,8 +27,8 @@ fn log_of_parts<T: Real>(mantissa: T, exponent: T, small: T) -> T {
 /// `value` if `x` is positive and finite, and else the logarithm of `x` to any base.
 #[inline(always)]
 fn in_domain<T: Real>(x: T, value: T) -> T {
-    let outside = select(x == T::of(0.0), T::of(f64::NEG_INFINITY), T::of(f64::NAN));
-    select(x > T::of(0.0), select(x == T::of(f64::INFINITY), x, value), outside)
+    let outside = select(x.equals(T::of(0.0)), T::of(f64::NEG_INFINITY), T::of(f64::NAN));
+    select(x.above(T::of(0.0)), select(x.equals(T::of(f64::INFINITY)), x, value), outside)
 }
 
 #[inline(always)]
@@ -76,7 +76,7 @@ pub fn log1p<T: Real>(x: T) -> T {
 /// `log1p(excess)`, or `log 2x` where `x` is so large that the two agree and `excess` may have overflowed.
 #[inline(always)]
 fn log1p_or_twice<T: Real>(excess: T, x: T) -> T {
-    let large = x > T::of(1e9);
+    let large = x.above(T::of(1e9));
     log1p_doubled(select(large, x - T::of(1.0), excess), select(large, T::of(1.0), T::of(0.0)))
 }
 
@@ -90,13 +90,13 @@ pub fn asinh<T: Real>(x: T) -> T {
 #[inline(always)]
 pub fn acosh<T: Real>(x: T) -> T {
     let t = x - T::of(1.0);
-    select(t < T::of(0.0), T::of(f64::NAN), log1p_or_twice(t + t.mul_add(t, t + t).sqrt(), x))
+    select(t.below(T::of(0.0)), T::of(f64::NAN), log1p_or_twice(t + t.mul_add(t, t + t).sqrt(), x))
 }
 
 #[inline(always)]
 pub fn atanh<T: Real>(x: T) -> T {
     let (size, twice) = (x.abs(), x.abs() + x.abs());
     let ratio = twice / (T::of(1.0) - size);
-    let excess = select(size < T::of(0.5), ratio.mul_add(size, twice), ratio);
+    let excess = select(size.below(T::of(0.5)), ratio.mul_add(size, twice), ratio);
     (log1p(excess) * T::of(0.5)).copysign(x)
 }

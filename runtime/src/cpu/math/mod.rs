@@ -1,7 +1,7 @@
 //! Elementary functions without branches or tables, so that a loop over lanes compiles to vector code.
 //!
 //! Each is written once for `f32` and `f64`: it reduces its argument to a short interval, evaluates a polynomial there,
-//! and then selects among the special cases. `docs/accuracy.md` gives the errors.
+//! and then selects among the special cases. The JIT runs the same definitions to write its code. `docs/accuracy.md` gives the errors.
 
 mod coefficients;
 mod exponential;

@@ -41,18 +41,18 @@ pub fn pow<T: Real>(x: T, y: T) -> T {
     let (zero, one, infinity) = (T::of(0.0), T::of(1.0), T::of(f64::INFINITY));
     let size = x.abs();
     let (log, log_error) = log_as_pair(size);
-    let log = select(size == zero, -infinity, select(size < infinity, log, size));
+    let log = select(size.equals(zero), -infinity, select(size.below(infinity), log, size));
     let (product, product_error) = y.exact_mul(log);
     let (near_one, shifted) = exp_of_pair(product, y.mul_add(log_error, product_error));
     let magnitude = saturate(product, near_one.scale(shifted));
-    let magnitude = select((size == one) & !y.is_nan(), one, magnitude);
+    let magnitude = select(size.equals(one) & !y.is_nan(), one, magnitude);
 
     let half = y * T::of(0.5);
-    let is_integer = y.trunc() == y;
-    let is_odd = is_integer & (half.trunc() != half);
+    let is_integer = y.trunc().equals(y);
+    let is_odd = is_integer & !half.trunc().equals(half);
     let signed = select(is_odd, magnitude.times_sign(x), magnitude);
-    let value = select((x < zero) & (size < infinity) & !is_integer, T::of(f64::NAN), signed);
-    select((y == zero) | (x == one), one, value)
+    let value = select(x.below(zero) & size.below(infinity) & !is_integer, T::of(f64::NAN), signed);
+    select(y.equals(zero) | x.equals(one), one, value)
 }
 
 #[inline(always)]
@@ -60,7 +60,7 @@ pub fn cbrt<T: Real>(x: T) -> T {
     let (mantissa, exponent) = x.abs().decompose();
     let shifted = exponent.mul_add(T::of(1.0 / 3.0), T::shifter());
     let left = (shifted - T::shifter()).mul_add(T::of(-3.0), exponent);
-    let (above, below) = (left > T::of(0.0), left < T::of(0.0));
+    let (above, below) = (left.above(T::of(0.0)), left.below(T::of(0.0)));
     let reduced = mantissa * select(above, T::of(2.0), select(below, T::of(0.5), T::of(1.0)));
     let root_of_left = select(above, T::of(1.2599210498948732), select(below, T::of(0.7937005259840998), T::of(1.0)));
 
@@ -73,17 +73,17 @@ pub fn cbrt<T: Real>(x: T) -> T {
     let (cube, cube_error) = square.exact_mul(root);
     let residual = (cube - reduced) + square_error.mul_add(root, cube_error);
     let root = (root - residual / (T::of(3.0) * square)).scale(shifted).copysign(x);
-    select((x.abs() > T::of(0.0)) & (x.abs() < T::of(f64::INFINITY)), root, x)
+    select(x.abs().above(T::of(0.0)) & x.abs().below(T::of(f64::INFINITY)), root, x)
 }
 
 #[inline(always)]
 pub fn hypot<T: Real>(x: T, y: T) -> T {
     let (x, y, one, infinity) = (x.abs(), y.abs(), T::of(1.0), T::of(f64::INFINITY));
-    let (larger, smaller) = (select(x > y, x, y), select(x > y, y, x));
+    let (larger, smaller) = (select(x.above(y), x, y), select(x.above(y), y, x));
     let power = |single: u64, double: u64| T::either(f64::from_bits(single << 52), f64::from_bits(double << 52));
     let (up, down) = (power(1023 + 100, 1023 + 700), power(1023 - 100, 1023 - 700));
-    let (huge, tiny) = (larger > power(1023 + 50, 1023 + 400), larger < power(1023 - 50, 1023 - 400));
+    let (huge, tiny) = (larger.above(power(1023 + 50, 1023 + 400)), larger.below(power(1023 - 50, 1023 - 400)));
     let (before, after) = (select(huge, down, select(tiny, up, one)), select(huge, up, select(tiny, down, one)));
     let (a, b) = (larger * before, smaller * before);
-    select((x == infinity) | (y == infinity), infinity, a.mul_add(a, b * b).sqrt() * after)
+    select(x.equals(infinity) | y.equals(infinity), infinity, a.mul_add(a, b * b).sqrt() * after)
 }

@@ -1,6 +1,6 @@
 //! What the functions ask of a float type. Everything is inlined, or it would not take on its caller's instruction set.
 
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 /// Coefficients for each type, the lowest first.
 pub struct Polynomial {
@@ -9,25 +9,20 @@ pub struct Polynomial {
 }
 
 /// An `f32`, on a processor that can fuse a multiplication with an addition or on one that cannot.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy)]
 pub struct Single<const FMA: bool>(pub f32);
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy)]
 pub struct Double<const FMA: bool>(pub f64);
 
 #[inline(always)]
-pub fn select<T>(condition: bool, then: T, otherwise: T) -> T {
-    if condition { then } else { otherwise }
+pub fn select<T: Real>(condition: T::Test, then: T, otherwise: T) -> T {
+    T::select(condition, then, otherwise)
 }
 
+/// A float, or a vector of them in code that is being generated.
 pub trait Real:
-    Copy
-    + PartialOrd
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + Neg<Output = Self>
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Neg<Output = Self>
 {
     const IS_SINGLE: bool;
     const HAS_FMA: bool;
@@ -35,14 +30,24 @@ pub trait Real:
     const FRACTION_BITS: u32;
     const SMALLEST_NORMAL: f64;
     type Wide: Real;
+    /// The outcome of a comparison.
+    type Test: Copy
+        + BitAnd<Output = Self::Test>
+        + BitOr<Output = Self::Test>
+        + BitXor<Output = Self::Test>
+        + Not<Output = Self::Test>;
 
     fn of(value: f64) -> Self;
-    fn to_f64(self) -> f64;
+    fn widen(self) -> Self::Wide;
+    fn narrow(wide: Self::Wide) -> Self;
+    fn select(condition: Self::Test, then: Self, otherwise: Self) -> Self;
+    fn below(self, other: Self) -> Self::Test;
+    fn at_most(self, other: Self) -> Self::Test;
+    fn equals(self, other: Self) -> Self::Test;
     fn abs(self) -> Self;
     fn sqrt(self) -> Self;
     fn trunc(self) -> Self;
-    fn is_nan(self) -> bool;
-    fn has_sign_bit(self) -> bool;
+    fn has_sign_bit(self) -> Self::Test;
     fn copysign(self, sign: Self) -> Self;
     /// Negated if `sign` has its sign bit set.
     fn times_sign(self, sign: Self) -> Self;
@@ -55,7 +60,23 @@ pub trait Real:
     /// Two factors of `2^k`, for the integer `k` held as by [`Real::shifter`]. Each is normal where the power is not.
     fn power_of_two(self) -> (Self, Self);
     /// A low bit of the integer held as by [`Real::shifter`].
-    fn bit(self, number: u32) -> bool;
+    fn bit(self, number: u32) -> Self::Test;
+
+    #[inline(always)]
+    fn above(self, other: Self) -> Self::Test {
+        other.below(self)
+    }
+
+    #[inline(always)]
+    fn is_nan(self) -> Self::Test {
+        !self.equals(self)
+    }
+
+    /// What [`Real::of`] makes of a constant.
+    #[inline(always)]
+    fn rounded(value: f64) -> f64 {
+        if Self::IS_SINGLE { (value as f32).into() } else { value }
+    }
 
     /// Adding this rounds a small number to an integer, which then lies in the low bits of the sum.
     #[inline(always)]
@@ -71,8 +92,7 @@ pub trait Real:
     /// A constant as a sum of two floats, given the nearest `f64` and what that leaves.
     #[inline(always)]
     fn pair(nearest: f64, rest: f64) -> (Self, Self) {
-        let high = Self::of(nearest);
-        (high, Self::of(nearest - high.to_f64() + rest))
+        (Self::of(nearest), Self::of(nearest - Self::rounded(nearest) + rest))
     }
 
     #[inline(always)]
@@ -123,7 +143,7 @@ pub trait Real:
     /// [`Real::split`] for subnormal numbers too.
     #[inline(always)]
     fn decompose(self) -> (Self, Self) {
-        let subnormal = self < Self::of(Self::SMALLEST_NORMAL);
+        let subnormal = self.below(Self::of(Self::SMALLEST_NORMAL));
         let (mantissa, exponent) = select(subnormal, self * Self::of((1u64 << 54) as f64), self).split();
         (mantissa, select(subnormal, exponent - Self::of(54.0), exponent))
     }
@@ -161,6 +181,7 @@ macro_rules! real {
             const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
             const SMALLEST_NORMAL: f64 = $float::MIN_POSITIVE as f64;
             type Wide = Double<FMA>;
+            type Test = bool;
 
             #[inline(always)]
             fn of(value: f64) -> Self {
@@ -168,8 +189,33 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn to_f64(self) -> f64 {
-                self.0.into()
+            fn widen(self) -> Self::Wide {
+                Double(self.0.into())
+            }
+
+            #[inline(always)]
+            fn narrow(wide: Self::Wide) -> Self {
+                Self::of(wide.0)
+            }
+
+            #[inline(always)]
+            fn select(condition: bool, then: Self, otherwise: Self) -> Self {
+                if condition { then } else { otherwise }
+            }
+
+            #[inline(always)]
+            fn below(self, other: Self) -> bool {
+                self.0 < other.0
+            }
+
+            #[inline(always)]
+            fn at_most(self, other: Self) -> bool {
+                self.0 <= other.0
+            }
+
+            #[inline(always)]
+            fn equals(self, other: Self) -> bool {
+                self.0 == other.0
             }
 
             #[inline(always)]
@@ -185,11 +231,6 @@ macro_rules! real {
             #[inline(always)]
             fn trunc(self) -> Self {
                 Self(self.0.trunc())
-            }
-
-            #[inline(always)]
-            fn is_nan(self) -> bool {
-                self.0.is_nan()
             }
 
             #[inline(always)]
@@ -251,6 +292,6 @@ real!(Double, f64, u64);
 pub fn ln_2<T: Real>() -> (T, T) {
     const REST: f64 = 2.3190468138462996e-17;
     let nearest = std::f64::consts::LN_2;
-    let high = T::of(f64::from_bits(nearest.to_bits() & (!0 << if T::IS_SINGLE { 38 } else { 12 })));
-    (high, T::of(nearest - high.to_f64() + REST))
+    let high = f64::from_bits(nearest.to_bits() & (!0 << if T::IS_SINGLE { 38 } else { 12 }));
+    (T::of(high), T::of(nearest - high + REST))
 }

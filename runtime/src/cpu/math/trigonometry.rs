@@ -19,7 +19,7 @@ fn right_angle<T: Real>() -> (T, T) {
 /// The number of quarter turns in `x`, as [`Real::bit`] takes it, and the sine and cosine of what is left.
 #[inline(always)]
 fn quadrant<T: Real>(x: T) -> (T, T, T) {
-    let (wide, part) = (T::Wide::of(x.to_f64()), |number: usize| T::Wide::of(QUARTER_TURN[number]));
+    let (wide, part) = (x.widen(), |number: usize| T::Wide::of(QUARTER_TURN[number]));
     let turns = wide.mul_add(T::Wide::of(FRAC_2_PI), T::Wide::shifter()) - T::Wide::shifter();
     let first = turns.mul_add(-part(0), wide);
     let (r, lost) = if T::IS_SINGLE {
@@ -29,7 +29,7 @@ fn quadrant<T: Real>(x: T) -> (T, T, T) {
         let (third, third_error) = second.exact_add(turns * -part(2));
         (third, turns.mul_add(-part(3), second_error + third_error))
     };
-    let (r, lost) = (T::of(r.to_f64()), T::of(lost.to_f64()));
+    let (r, lost) = (T::narrow(r), T::narrow(lost));
 
     let (square, one) = (r * r, T::of(1.0));
     let (sin_curve, cos_curve) =
@@ -39,7 +39,7 @@ fn quadrant<T: Real>(x: T) -> (T, T, T) {
     } else {
         (r + sin_curve.mul_add(r, lost), one + cos_curve.mul_add(square, -r * lost))
     };
-    (T::of(turns.to_f64()) + T::shifter(), sin, cos)
+    (T::narrow(turns) + T::shifter(), sin, cos)
 }
 
 #[inline(always)]
@@ -65,7 +65,7 @@ pub fn tan<T: Real>(x: T) -> T {
 /// `asin |x|` if `|x| ≤ ½`, and else half of `acos |x|`, as a first term and the rest.
 #[inline(always)]
 fn small_angle<T: Real>(x: T) -> (T, T) {
-    let near = x.abs() <= T::of(0.5);
+    let near = x.abs().at_most(T::of(0.5));
     let square = select(near, x * x, (T::of(1.0) - x.abs()) * T::of(0.5));
     let sine = select(near, x.abs(), square.sqrt());
     (sine, sine * square * square.polynomial(&ASIN))
@@ -75,15 +75,15 @@ fn small_angle<T: Real>(x: T) -> (T, T) {
 pub fn asin<T: Real>(x: T) -> T {
     let ((first, rest), (right, right_rest)) = (small_angle(x), right_angle::<T>());
     let far = first.mul_add(T::of(-2.0), right) + rest.mul_add(T::of(-2.0), right_rest);
-    select(x.abs() <= T::of(0.5), first + rest, far).copysign(x)
+    select(x.abs().at_most(T::of(0.5)), first + rest, far).copysign(x)
 }
 
 #[inline(always)]
 pub fn acos<T: Real>(x: T) -> T {
     let ((first, rest), (right, right_rest)) = (small_angle(x), right_angle::<T>());
     let near = right - (x + (rest.copysign(x) - right_rest));
-    let half = select(x > T::of(0.0), first + rest, right - (first + (rest - right_rest)));
-    select(x.abs() <= T::of(0.5), near, half + half)
+    let half = select(x.above(T::of(0.0)), first + rest, right - (first + (rest - right_rest)));
+    select(x.abs().at_most(T::of(0.5)), near, half + half)
 }
 
 #[inline(always)]
@@ -94,13 +94,13 @@ pub fn atan<T: Real>(x: T) -> T {
 #[inline(always)]
 pub fn atan2<T: Real>(y: T, x: T) -> T {
     let (rise, run, zero) = (y.abs(), x.abs(), T::of(0.0));
-    let (steep, backward) = (rise > run, x.has_sign_bit());
+    let (steep, backward) = (rise.above(run), x.has_sign_bit());
     let ratio = select(steep, run, rise) / select(steep, rise, run);
-    let diagonal = select(rise == zero, zero, T::of(FRAC_PI_4));
-    let angle = select(rise == run, diagonal, ratio.odd_polynomial(&ATAN));
+    let diagonal = select(rise.equals(zero), zero, T::of(FRAC_PI_4));
+    let angle = select(rise.equals(run), diagonal, ratio.odd_polynomial(&ATAN));
 
     // The angle is measured from the nearest axis, which lies at 0, 1 or 2 right angles.
     let axis = select(steep, T::of(1.0), select(backward, T::of(2.0), zero));
     let (right, right_rest) = right_angle::<T>();
-    axis.mul_add(right, axis.mul_add(right_rest, select(steep == backward, angle, -angle))).copysign(y)
+    axis.mul_add(right, axis.mul_add(right_rest, select(steep ^ backward, -angle, angle))).copysign(y)
 }

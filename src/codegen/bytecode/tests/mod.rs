@@ -1,15 +1,35 @@
-//! Hand-built kernels, run on every instruction set of this processor.
+//! Hand-built kernels, run on every instruction set of this processor, by the interpreter and by the JIT.
 
 mod operations;
 mod random;
 mod statements;
+
+use std::cell::Cell;
 
 use shimmer_runtime::bytes::Bytes;
 use shimmer_runtime::cpu::{InstructionSet, Program};
 use shimmer_runtime::device::Failure;
 use shimmer_runtime::scalar::{Binary, Constant, Monoid, Scalar, Unary};
 
+use crate::codegen::llvm;
+use crate::jit;
 use crate::kernel::{Block, Buffer, Expr, Kernel, Local, Memory, Place, Reg, Stmt};
+
+#[derive(Clone, Copy, Debug)]
+enum Engine {
+    Interpreter(InstructionSet),
+    Jit(llvm::Processor),
+}
+
+impl Engine {
+    /// The JIT is slow, so it writes for one of this machine's instruction sets after another.
+    fn available() -> impl Iterator<Item = Engine> {
+        thread_local!(static TURN: Cell<usize> = const { Cell::new(0) });
+        let (sets, turn) = (InstructionSet::available().collect::<Vec<_>>(), TURN.replace(TURN.get() + 1));
+        let compiled = jit::IS_BUILT.then(|| Engine::Jit(jit::processor(sets[turn % sets.len()])));
+        sets.into_iter().map(Engine::Interpreter).chain(compiled)
+    }
+}
 
 /// A kernel being written, with the contents of its buffers.
 struct Sketch {
@@ -146,7 +166,7 @@ impl Sketch {
         self.push(Stmt::Across { index, turn, count, body });
     }
 
-    fn run_on(&self, set: InstructionSet, groups: u64) -> Result<Vec<Vec<Constant>>, Failure> {
+    fn run_on(&self, engine: Engine, groups: u64) -> Result<Vec<Vec<Constant>>, Failure> {
         // The bytes after each buffer show whether the kernel wrote beyond it.
         const GUARD: [u8; 128] = [0xa5; 128];
         let bytes = |values: &Vec<Constant>| {
@@ -155,7 +175,12 @@ impl Sketch {
         };
         let buffers: Vec<Bytes> = self.contents.iter().map(bytes).collect();
         let addresses: Vec<*mut u8> = buffers.iter().map(Bytes::address).collect();
-        let program = Program::link(&super::bytecode(&self.kernel), set);
+        let program = match engine {
+            Engine::Interpreter(set) => Program::link(&super::bytecode(&self.kernel), set),
+            Engine::Jit(processor) => {
+                Program::native(jit::load(&[llvm::emit(&self.kernel, processor)], None).unwrap().remove(0))
+            }
+        };
         // SAFETY: the kernels of these tests stay within their buffers.
         unsafe { program.launch(groups, &addresses, &self.scalars, true) }?;
         let values = |(bytes, buffer): (&Bytes, &Buffer)| {
@@ -169,7 +194,7 @@ impl Sketch {
     /// Checks the last buffer.
     fn expect(&self, groups: u64, expected: impl IntoIterator<Item = i64>) {
         let expected: Vec<i64> = expected.into_iter().collect();
-        for set in InstructionSet::available() {
+        for set in Engine::available() {
             let buffers = self.run_on(set, groups).unwrap();
             assert_eq!(integers(buffers.last().unwrap()), expected, "{} lanes on {set:?}", self.kernel.lanes);
         }

@@ -78,7 +78,7 @@ fn check(
             let result = k.value(to, expr(a, b));
             k.store(at(out, index, 0), result);
         });
-        for set in InstructionSet::available() {
+        for set in Engine::available() {
             for ((got, expected), (a, b)) in k.run_on(set, 1).unwrap()[2].iter().zip(&expected).zip(pairs) {
                 let agree = got == expected || got.to_float().is_nan() && expected.to_float().is_nan();
                 assert!(
@@ -172,5 +172,51 @@ fn casts_between_all_types() {
     for (from, to) in types().flat_map(|from| types().map(move |to| (from, to))) {
         let values: Vec<_> = edges(from).into_iter().map(|value| (value, value)).collect();
         check(&values, |a, _| Expr::Cast(a), |a, _| a.cast(to));
+    }
+}
+
+/// The interpreter's errors are measured against other libraries, and hold for the JIT only if it gives the same bits.
+#[test]
+fn the_jit_computes_functions_as_the_interpreter_does() {
+    use Unary::*;
+    if !jit::IS_BUILT {
+        return eprintln!("skipped: the `llvm` feature is off");
+    }
+    let functions =
+        [Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh];
+    let functions = functions.into_iter().chain([Asinh, Acosh, Atanh, Erf, Erfc, Gamma, Lgamma]);
+    let exprs: Vec<Expr> = functions
+        .map(|op| Expr::Unary(op, Reg(0)))
+        .chain([Pow, Atan2, Hypot].map(|op| Expr::Binary(op, Reg(0), Reg(0))))
+        .collect();
+    for (ty, set) in [F32, F64].into_iter().flat_map(|ty| InstructionSet::available().map(move |set| (ty, set))) {
+        let spread = (0..2000).map(|k| f64::from(k - 1000) * 1.37f64.powi(k % 61 - 45));
+        let values: Vec<Constant> = edges(ty).into_iter().chain(spread.map(|x| Constant::from_float(ty, x))).collect();
+        let mut k = Sketch::new(16);
+        let (count, others) = (k.number(I32, values.len() as i64), values.iter().rev().copied().collect());
+        let outputs: Vec<Memory> = exprs.iter().map(|_| k.output(ty, values.len() as i64, 0)).collect();
+        let inputs = [values.clone(), others].map(|values| k.buffer_of(ty, false, values));
+        k.across(count, |k, index, _| {
+            let [a, b] = inputs.map(|input| k.load(at(input, index, 0)));
+            for (&expr, &out) in exprs.iter().zip(&outputs) {
+                let result = k.value(
+                    ty,
+                    match expr {
+                        Expr::Unary(op, _) => Expr::Unary(op, a),
+                        Expr::Binary(op, ..) => Expr::Binary(op, a, b),
+                        other => other,
+                    },
+                );
+                k.store(at(out, index, 0), result);
+            }
+        });
+        let [expected, got] =
+            [Engine::Interpreter(set), Engine::Jit(jit::processor(set))].map(|engine| k.run_on(engine, 1).unwrap());
+        for ((expr, expected), got) in exprs.iter().zip(expected).zip(got) {
+            for ((x, expected), got) in values.iter().zip(expected).zip(got) {
+                let agree = got == expected || got.to_float().is_nan() && expected.to_float().is_nan();
+                assert!(agree, "{expr:?} of {x} is {got}, not {expected}, on {set:?}");
+            }
+        }
     }
 }

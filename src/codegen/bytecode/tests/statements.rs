@@ -172,7 +172,7 @@ fn the_lowest_group_and_lane_report_their_failure() {
             });
         });
         let expected = Failure { fault: 9, values: [700, u64::from(-71i32 as u32), 0xfffe] };
-        InstructionSet::available().for_each(|set| assert_eq!(k.run_on(set, 5000), Err(expected)));
+        Engine::available().for_each(|set| assert_eq!(k.run_on(set, 5000), Err(expected)));
     });
 }
 
@@ -184,7 +184,7 @@ fn a_failure_ends_the_endless_loops_of_higher_groups() {
     let ok = k.with(Ne, group, 0);
     k.push(Stmt::Fail { ok, fault: 1, values: vec![] });
     k.repeat(|k| k.number(Bool, 1), |_| {});
-    assert_eq!(k.run_on(InstructionSet::widest(), 8), Err(Failure { fault: 1, values: [0; 3] }));
+    Engine::available().for_each(|engine| assert_eq!(k.run_on(engine, 8), Err(Failure { fault: 1, values: [0; 3] })));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use std::{env, io};
 
 const LIMIT_BYTES: u64 = 256 << 20;
-const EXTENSION: &str = ".cubin";
+const EXTENSION: &str = ".code";
 /// An entry's time of change stands for its last use, and is brought up to date once it is this old.
 const STALE: Duration = Duration::from_secs(3600);
 
@@ -38,14 +38,14 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// The user's cache, if there is a private place for one.
-    pub fn open() -> Option<Cache> {
+    /// The user's cache for one kind of device, if there is a private place for one.
+    pub fn open(device: &str) -> Option<Cache> {
         let chosen = env::var_os("SHIMMER_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        Cache::within(&chosen.or_else(|| Some(dirs::cache_dir()?.join("shimmer")))?, LIMIT_BYTES)
+        Cache::within(&chosen.or_else(|| Some(dirs::cache_dir()?.join("shimmer")))?.join(device), LIMIT_BYTES)
     }
 
-    fn within(root: &Path, limit_bytes: u64) -> Option<Cache> {
-        let folder = root.join("cuda");
+    fn within(folder: &Path, limit_bytes: u64) -> Option<Cache> {
+        let folder = folder.to_owned();
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -136,7 +136,7 @@ mod tests {
     #[test]
     fn a_damaged_entry_is_a_miss_and_can_be_replaced() {
         let root = tempfile::tempdir().unwrap();
-        let cache = Cache::within(root.path(), 1000).unwrap();
+        let cache = Cache::within(&root.path().join("cuda"), 1000).unwrap();
         assert_eq!(cache.get(key("a")), None);
         cache.put(key("a"), b"first");
         cache.put(key("b"), b"second");
@@ -153,7 +153,7 @@ mod tests {
     #[test]
     fn trimming_keeps_what_was_used_last_and_what_is_not_ours() {
         let root = tempfile::tempdir().unwrap();
-        let cache = Cache::within(root.path(), 300).unwrap();
+        let cache = Cache::within(&root.path().join("cuda"), 300).unwrap();
         fs::write(cache.folder.join("notes.txt"), [0; 500]).unwrap();
         for (days, name) in [(3, "a"), (2, "b"), (1, "c")] {
             cache.put(key(name), &[0; 100]);
@@ -174,7 +174,7 @@ mod tests {
         std::thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {
-                    let cache = Cache::within(root.path(), LIMIT_BYTES).unwrap();
+                    let cache = Cache::within(&root.path().join("cuda"), LIMIT_BYTES).unwrap();
                     for _ in 0..20 {
                         cache.put(key("a"), &[7; 50_000]);
                         assert_eq!(cache.get(key("a")).unwrap(), [7; 50_000]);
@@ -189,7 +189,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join("file"), "").unwrap();
         assert!(Cache::within(&root.path().join("file"), 1000).is_none());
-        let cache = Cache::within(root.path(), 1000).unwrap();
+        let cache = Cache::within(&root.path().join("cuda"), 1000).unwrap();
         fs::remove_dir(&cache.folder).unwrap();
         cache.put(key("a"), b"code");
         cache.trim();
@@ -201,12 +201,12 @@ mod tests {
     fn what_others_can_write_is_not_trusted() {
         use std::os::unix::fs::PermissionsExt;
         let root = tempfile::tempdir().unwrap();
-        let cache = Cache::within(root.path(), 1000).unwrap();
+        let cache = Cache::within(&root.path().join("cuda"), 1000).unwrap();
         assert_eq!(fs::metadata(&cache.folder).unwrap().permissions().mode() & 0o777, 0o700);
         cache.put(key("a"), b"code");
         fs::set_permissions(cache.path(key("a")), fs::Permissions::from_mode(0o666)).unwrap();
         assert_eq!(cache.get(key("a")), None);
         fs::set_permissions(&cache.folder, fs::Permissions::from_mode(0o777)).unwrap();
-        assert!(Cache::within(root.path(), 1000).is_none());
+        assert!(Cache::within(&root.path().join("cuda"), 1000).is_none());
     }
 }
