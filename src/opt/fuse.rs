@@ -197,10 +197,29 @@ impl Fuser<'_> {
                 let [then, otherwise] = [1, 2].map(|side| self.graph.index(array.operands[side], &indices));
                 self.graph.select(array.operands[0], then, otherwise)
             }
-            _ => self.graph.substitute(array.body(), array.binders(), &indices),
+            _ => {
+                let element = self.graph.substitute(array.body(), array.binders(), &indices);
+                let ignored = array
+                    .binders()
+                    .iter()
+                    .zip(&indices)
+                    .filter(|(binder, _)| !self.graph[array.body()].depends_on(**binder));
+                let ignored: Vec<Id> = ignored.map(|(_, &index)| index).collect();
+                ignored.into_iter().fold(element, |element, index| self.checked_as(index, element))
+            }
         };
         self.elements.insert(read, element);
         element
+    }
+
+    /// An element that is the same at every index must still fail where its index does.
+    fn checked_as(&mut self, index: Id, element: Id) -> Id {
+        let check = self.graph[index].clone();
+        if !matches!(check.op, Op::Check(_)) {
+            return element;
+        }
+        self.graph.span = check.span;
+        self.graph.make(check.op, self.graph[element].ty, &[&[element], &check.operands[1..]].concat())
     }
 
     /// What will have been spent if the array is fused, or why it is better stored.

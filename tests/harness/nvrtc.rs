@@ -11,21 +11,18 @@ mod built {
 
     /// Each listing is compiled for one of these. NVRTC 13 has none older.
     const ARCHITECTURES: [u32; 7] = [75, 80, 86, 89, 90, 100, 120];
-    /// How `shimmer compile` starts the comment above each kernel.
-    const HEADING: &str = "// shimmer_kernel_";
 
     pub fn why_missing() -> Option<String> {
         Nvrtc::load().err().map(|error| error.to_string())
     }
 
-    /// Compiles each kernel all the way to machine code, which finds more than PTX does.
+    /// Compiles the kernels all the way to machine code, which finds more than PTX does.
     pub fn compile(listing: &str) -> Result<(), Failed> {
         let nvrtc = Nvrtc::load()?;
-        assert_eq!(listing.contains(HEADING), listing.contains("__global__"), "the kernels have no headings");
         let architecture = ARCHITECTURES[listing.lines().count() % ARCHITECTURES.len()];
-        for kernel in listing.split(HEADING).skip(1) {
-            let (name, text) = ("kernel".to_owned(), format!("{HEADING}{kernel}"));
-            nvrtc.cubin(&KernelSource { name, text, ..KernelSource::default() }, architecture)?;
+        let source = KernelSource { name: "listing".to_owned(), text: listing.to_owned(), ..KernelSource::default() };
+        if listing.contains("__global__") {
+            nvrtc.cubin(&source, architecture)?;
         }
         Ok(())
     }
