@@ -9,6 +9,9 @@ use bytemuck::Pod;
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
+const PAGE: usize = 4096;
+/// Near the golden section of a page, so that any few turns lie far apart.
+const STAGGER: usize = 25 * ALIGNMENT;
 
 /// The host has no room for an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,6 +23,8 @@ pub struct OutOfMemory {
 /// Initialised bytes, aligned for any element or vector. Element 0 may be read even when the length is 0.
 pub struct Bytes {
     start: NonNull<u8>,
+    /// The aligned bytes that come before the first.
+    skipped: usize,
     len: usize,
     layout: Layout,
 }
@@ -31,13 +36,20 @@ unsafe impl Sync for Bytes {}
 
 impl Bytes {
     pub fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
+        Self::staggered(len, 0)
+    }
+
+    /// Zeros whose place in a page goes by `turn`. Large blocks would all start alike, and a processor holds a load back
+    /// behind any store to the same place in another page.
+    pub fn staggered(len: usize, turn: usize) -> Result<Self, OutOfMemory> {
+        let skipped = if len >= 16 * PAGE { turn.wrapping_mul(STAGGER) % PAGE } else { 0 };
         let failure = OutOfMemory { bytes: len };
         // Aligning by hand keeps `calloc`, which leaves the zeroing of large blocks to the operating system.
-        let padded = len.checked_add(2 * ALIGNMENT).ok_or(failure)?;
+        let padded = len.checked_add(skipped + 2 * ALIGNMENT).ok_or(failure)?;
         let layout = Layout::from_size_align(padded, 1).map_err(|_| failure)?;
         // SAFETY: the layout is not empty.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(failure)?;
-        let mut bytes = Bytes { start, len, layout };
+        let mut bytes = Bytes { start, skipped, len, layout };
         ask_for_huge_pages(&mut bytes);
         Ok(bytes)
     }
@@ -59,12 +71,12 @@ impl Bytes {
     /// The address of the first byte, for kernels. Whoever writes through it must be the only user of those bytes.
     pub fn address(&self) -> *mut u8 {
         let start = self.start.as_ptr();
-        start.wrapping_add(start.addr().wrapping_neg() % ALIGNMENT)
+        start.wrapping_add(start.addr().wrapping_neg() % ALIGNMENT + self.skipped)
     }
 
     /// The greatest length that [`Bytes::set_len`] accepts.
     pub fn capacity(&self) -> usize {
-        self.layout.size() - 2 * ALIGNMENT
+        self.layout.size() - self.skipped - 2 * ALIGNMENT
     }
 
     /// Bytes that come back into view hold what they held before.
@@ -107,7 +119,7 @@ impl DerefMut for Bytes {
 
 impl Drop for Bytes {
     fn drop(&mut self) {
-        // SAFETY: `zeroed` allocated `start` with this layout.
+        // SAFETY: `staggered` allocated `start` with this layout.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
     }
 }

@@ -16,8 +16,8 @@ use crate::{codegen, ir};
 
 /// The passes recurse as deeply as the program's longest chain of steps. Only the part that they touch takes memory.
 const DEEP_STACK: usize = 256 << 20;
-/// The scalar operations in a launch that repay waking other cores.
-const PARALLEL_WORK: f64 = 1e5;
+/// The scalar operations in a launch that repay sharing it among cores.
+const PARALLEL_WORK: f64 = 6e4;
 /// How many builds a program keeps.
 const MOST_BUILDS: usize = 32;
 

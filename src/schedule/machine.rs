@@ -75,6 +75,12 @@ impl Machine {
         self.target == Target::Gpu
     }
 
+    /// The work of one group, in a launch with this much. Cores that wait for a launch take even small shares of it.
+    pub fn share_of(&self, work: f64) -> f64 {
+        let least = if self.is_gpu() { self.group_work } else { self.group_work / 8.0 };
+        (work / self.groups_to_fill).clamp(least, self.group_work)
+    }
+
     /// How many neighbouring elements of this size one lane loads at once.
     pub fn packet(&self, element_bytes: usize) -> i64 {
         (self.packet_bytes / element_bytes).clamp(1, 4) as i64

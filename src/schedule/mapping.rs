@@ -1,6 +1,7 @@
 //! How the loops of one array or reduction are laid over groups and lanes.
 
 use super::machine::{Machine, power_of_two};
+use super::moves::{is_large_map, transposes};
 use super::patch::Patch;
 use super::scan::{TERMS_PER_LANE, is_in_tiles};
 use super::survey::Survey;
@@ -14,6 +15,11 @@ const TILE_LANES: u32 = 128;
 /// Up to this length a lane scans a whole row.
 const SHORT_SCAN: i64 = 64;
 const PATCH_LANES: u32 = 128;
+const CACHE_LINE: i64 = 64;
+/// The lines of this many lanes stay in the cache while a band's rows are read from them.
+const BAND_LANES: u32 = 64;
+/// A larger body is not written out for each row of a band.
+const MAX_BAND_NODES: usize = 60;
 /// With more work for each element, a second turn adds more registers than it hides waiting.
 const LIGHT_WORK: f64 = 100.0;
 /// A larger body is not written out for each element of a packet.
@@ -45,6 +51,8 @@ pub enum Manner {
     Bins(u32),
     /// Each lane takes a patch, and `chunk` counts patches.
     Patches(Patch),
+    /// The last axis of the groups counts bands of this many rows, and each lane takes a column of one.
+    Bands(i64),
     /// Each group scans a row through shared memory.
     LongScan,
     /// Each lane does.
@@ -76,6 +84,9 @@ impl Mapping {
                 manner: Manner::Patches(patch),
                 ..Mapping::serial()
             };
+        }
+        if let Some(bands) = (!machine.is_gpu()).then(|| Self::bands(graph, machine, id, survey)).flatten() {
+            return bands;
         }
         if matches!(graph[id].op, Op::Scan(_)) && is_in_tiles(graph, machine, id) {
             return Self::scan_in_tiles(graph, machine, id);
@@ -112,6 +123,28 @@ impl Mapping {
             }
             _ => mapping,
         }
+    }
+
+    /// For a transpose on the CPU, so that a lane uses the whole of each cache line that it reads.
+    fn bands(graph: &mut Graph, machine: &Machine, id: Id, survey: &Survey) -> Option<Self> {
+        let mut group_shape = graph.extents(&survey.rows);
+        let (columns, rows) = (group_shape.pop()?, group_shape.pop()?);
+        let is_whole = survey.rows.len() == graph[id].rank && survey.nodes <= MAX_BAND_NODES;
+        if !is_whole || !is_large_map(graph, id) || !transposes(graph, id, survey.rows.len()) {
+            return None;
+        }
+        let height = (CACHE_LINE / survey.element_bytes.max(4) as i64).min(graph.known_int(rows)?);
+        let band = graph.int(height);
+        group_shape.push(graph.divide_up(rows, band));
+        let lanes = machine.lanes_for(graph.estimate(columns), BAND_LANES);
+        (graph.estimate(columns) >= LONG_AXIS).then(|| Mapping {
+            group_shape,
+            lane_shape: vec![columns],
+            chunk: Some(16 * i64::from(BAND_LANES)),
+            lanes,
+            packet: 1,
+            manner: Manner::Bands(height),
+        })
     }
 
     fn scan_in_tiles(graph: &Graph, machine: &Machine, id: Id) -> Self {
@@ -194,9 +227,10 @@ impl Mapping {
         let lanes = match (machine.is_gpu(), has_loops) {
             (true, true) => machine.lanes_for(count.max(32.0), TILE_LANES),
             (true, false) => machine.lanes_for(count.max(32.0), machine.lanes),
-            // A few costly rows are still shared among cores.
+            // A few costly rows are still shared among cores. Vectors as wide as a power of two must divide the lanes.
             (false, true) => {
-                machine.lanes_for(count.min((all_rows / 8.0).max(machine.group_work / row_work)), machine.lanes)
+                let share = count.min((all_rows / 8.0).max(machine.share_of(survey.work) / row_work));
+                machine.lanes_for(power_of_two(share), machine.lanes)
             }
             (false, false) => machine.lanes_for(count, machine.lanes),
         };
@@ -205,7 +239,7 @@ impl Mapping {
             true if has_loops || all_rows < 4.0 * machine.groups_to_fill * one_turn as f64 => 1.0,
             true if row_work > LIGHT_WORK => 1.0,
             true => (8 / packet).min(4) as f64,
-            false => power_of_two((machine.group_work / row_work).min(machine.max_chunk) / one_turn as f64),
+            false => power_of_two((machine.share_of(survey.work) / row_work).min(machine.max_chunk) / one_turn as f64),
         };
         let (group_shape, lane_shape) =
             (graph.extents(&rows[..first_lane_axis]), graph.extents(&rows[first_lane_axis..]));
@@ -236,6 +270,7 @@ impl Mapping {
             (Manner::Tiles, _) => format!("{} rows for each lane, with terms in tiles of {lanes}", self.packet),
             (Manner::Windows, _) => "a row for each lane, with the vector that it looks up in shared memory".to_owned(),
             (Manner::Patches(patch), _) => format!("a patch of {} elements for each lane", patch.len()),
+            (Manner::Bands(height), _) => format!("a band of {height} rows for each group of {lanes} lanes"),
             (_, None) if self.group_shape.is_empty() => format!("one group of {lanes} lanes"),
             (_, None) => format!("a group of {lanes} lanes for each row"),
             (Manner::Bins(_), Some(chunk)) => format!("{chunk} elements for each group, into bins of its own"),

@@ -92,6 +92,14 @@ pub fn is_large_map(graph: &Graph, id: Id) -> bool {
         && graph.nodes_within(id).into_iter().all(is_plain)
 }
 
+/// Whether a map reads along the last but one of its first `axes` axes, and across the last.
+pub fn transposes(graph: &Graph, map: Id, axes: usize) -> bool {
+    let (row, column) = (graph[map].operands[axes - 2], graph[map].operands[axes - 1]);
+    let is_transposed =
+        |read: Id| graph[read].op == Op::Index && graph[read].body() == row && graph[read].depends_on(column);
+    graph.nodes_within(map).into_iter().any(is_transposed)
+}
+
 /// All the bits that a map flips in its first index.
 pub fn flips(graph: &Graph, map: Id) -> i64 {
     let flipped = graph.nodes_within(map).into_iter().filter_map(|id| flipped_bits(graph, id, graph[map].operands[0]));

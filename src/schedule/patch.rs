@@ -2,8 +2,8 @@
 //!
 //! The elements of a patch are ordinary nodes, so whatever they have in common is loaded or computed once.
 
-use super::moves::{MAX_RANK, Move, flips, is_large_map};
-use crate::ir::{Binary, Graph, Id, Op};
+use super::moves::{MAX_RANK, Move, flips, is_large_map, transposes};
+use crate::ir::{Binary, Graph, Id};
 
 /// The bytes of each array that a lane holds.
 const PATCH_BYTES: usize = 128;
@@ -38,11 +38,7 @@ impl Patch {
             Move::of_read(graph, read, &binders)
                 .is_some_and(|(way, _)| way.shift[..(axes - 1).min(MAX_RANK)].iter().any(|&by| by != 0))
         };
-        let is_transposed = |&read: &Id| {
-            let node = &graph[read];
-            node.op == Op::Index && node.body() == binders[axes - 2] && node.depends_on(binders[axes - 1])
-        };
-        let transposes = within.iter().any(is_transposed);
+        let transposes = transposes(graph, map, axes);
         if axes < binders.len() || !(transposes || within.iter().any(is_in_another_row)) {
             return None;
         }

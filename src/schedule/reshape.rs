@@ -145,10 +145,10 @@ impl Reshaper<'_> {
         match graph[id].op {
             Op::Scan(_) => match scan::choose(graph, machine, id, self.rotated.contains(&id)) {
                 Some(change) => vec![(id, Change::Scan(change))],
-                None if survey.work < 4.0 * machine.group_work => Vec::new(),
+                None if survey.work < 4.0 * machine.share_of(survey.work) => Vec::new(),
                 None => self.fill_machine(graph, id, &survey, rows),
             },
-            _ if survey.work < 4.0 * machine.group_work => Vec::new(),
+            _ if survey.work < 4.0 * machine.share_of(survey.work) => Vec::new(),
             Op::Scatter { .. } if survey.loops.is_empty() && shared_bins(graph, machine, id).is_some() => Vec::new(),
             Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {
                 let bins = graph.estimate_elements(&graph.shape(id));
@@ -257,7 +257,7 @@ impl Reshaper<'_> {
         let shares_rows = survey.shares_rows(graph, machine);
         let columns = graph.estimate_count(&survey.columns);
         let terms = rows * survey.length;
-        let least_chunk = power_of_two(machine.group_work * terms / survey.work).max(machine.lanes.into());
+        let least_chunk = power_of_two(machine.share_of(survey.work) * terms / survey.work).max(machine.lanes.into());
         let chunk = match shares_rows {
             true => power_of_two(terms / machine.groups_to_fill).min(machine.max_chunk).max(least_chunk),
             false => {

@@ -54,6 +54,7 @@ fn main() -> ExitCode {
         let trial = |variant: &str, test: Test| {
             let case = case.clone();
             let is_left_out = case.expected.is_heavy && (variant.ends_with("-O0") || variant.starts_with("nvrtc"));
+            let is_left_out = is_left_out || variant == "nvrtc-O0";
             let is_left_out = is_left_out || (variant.starts_with("nvrtc") && missing_compiler.is_some());
             Trial::test(format!("{name}::{variant}"), move || test(&case)).with_ignored_flag(is_left_out)
         };

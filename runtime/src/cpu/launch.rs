@@ -2,21 +2,17 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use super::bytecode::Bytecode;
 use super::link::{Linked, Preset, slot_bits};
 use super::machine::{InstructionSet, Operand, Slots, Spare, State};
 use super::native::{Frame, Native};
+use super::team;
 use crate::device::{FAILURE_VALUES, Failure};
 use crate::monitor::Monitor;
 use crate::scalar::{Constant, Scalar};
-
-/// Threads claim groups in batches, this many for each thread: enough to even out the load, too few to contend.
-const BATCHES_PER_THREAD: u64 = 64;
-/// How often the launching thread looks for the others to finish before it sleeps, which costs more than a short wait.
-const SPINS: usize = 4000;
 
 static NEVER: AtomicBool = AtomicBool::new(false);
 
@@ -25,10 +21,6 @@ static NEVER: AtomicBool = AtomicBool::new(false);
 struct CacheLine {
     _bytes: [u8; 64],
 }
-
-/// The next group of one part of a launch, in a cache line of its own.
-#[repr(align(64))]
-struct Claimed(AtomicU64);
 
 thread_local! {
     /// The lanes, locals and slots of the last launch on this thread, kept for the next.
@@ -66,7 +58,7 @@ impl Program {
         Program(Form::Native(code))
     }
 
-    /// Runs `groups` groups: on the current rayon pool if `parallel`, or else on this thread. Scalars are given as their
+    /// Runs `groups` groups: on all cores if `parallel`, or else on this thread. Scalars are given as their
     /// bits. The failure is the first of the lowest group that fails.
     ///
     /// # Safety
@@ -98,38 +90,18 @@ impl Program {
         let lowest_failed_group = AtomicU64::new(u64::MAX);
         let launch =
             Launch { program: self, buffers, scalars, monitor, lowest_failed_group, failure: Mutex::new(None) };
-        let threads = if parallel && groups > 1 { groups.min(rayon::current_num_threads() as u64) } else { 1 };
         // SAFETY: the caller's promise.
-        unsafe { if threads == 1 { launch.work(std::iter::once(0..groups)) } else { launch.share(groups, threads) } }
+        let work = |batches: &mut dyn Iterator<Item = Range<u64>>| unsafe { launch.work(batches) };
+        if parallel {
+            team::share(groups, work)
+        } else {
+            work(&mut std::iter::once(0..groups))
+        }
         launch.failure.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), Err)
     }
 }
 
 impl Launch<'_> {
-    unsafe fn share(&self, groups: u64, threads: u64) {
-        let batch = groups.div_ceil(threads * BATCHES_PER_THREAD);
-        // A thread starts on a part of its own, which is still in its cache if the last launch was alike. Then it helps.
-        let length = groups.div_ceil(threads);
-        let claimed: Vec<Claimed> = (0..threads).map(|part| Claimed(AtomicU64::new(part * length))).collect();
-        let claim = |part: u64| {
-            let (start, end) =
-                (claimed[part as usize].0.fetch_add(batch, Ordering::Relaxed), groups.min((part + 1) * length));
-            (start < end).then(|| start..end.min(start + batch))
-        };
-        let working = AtomicUsize::new(threads as usize);
-        let work = || {
-            let own = rayon::current_thread_index().map_or(0, |index| index as u64 + 1);
-            let parts = (own..own + threads).map(|part| part % threads);
-            unsafe { self.work(parts.flat_map(|part| std::iter::from_fn(move || claim(part)))) };
-            working.fetch_sub(1, Ordering::Relaxed);
-        };
-        rayon::in_place_scope(|scope| {
-            (1..threads).for_each(|_| scope.spawn(|_| work()));
-            work();
-            (0..SPINS).take_while(|_| working.load(Ordering::Relaxed) > 0).for_each(|_| std::hint::spin_loop());
-        });
-    }
-
     /// Runs batches of groups on this thread.
     unsafe fn work(&self, batches: impl Iterator<Item = Range<u64>>) {
         let lines = |bytes: usize| bytes.div_ceil(size_of::<CacheLine>());

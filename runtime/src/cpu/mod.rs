@@ -18,6 +18,7 @@ pub mod math;
 mod memory;
 mod multiply;
 pub mod native;
+mod team;
 
 pub use algebra::Algebraist;
 pub use attention::attend;

@@ -1,23 +1,28 @@
 //! Matrix products on the `gemm` crate.
 //!
-//! How a product is cut depends on its sizes alone, so the result has the same bits with any number of threads.
+//! How a sum is cut depends on the sizes alone, so the result has the same bits with any number of threads.
 
 use std::ops::{AddAssign, Range};
 
 use gemm::Parallelism;
-use rayon::prelude::*;
 
+use super::team;
 use crate::device::{Product, Strides};
 use crate::scalar::{Constant, Scalar};
 
-/// The multiplications that are worth handing to another thread.
-const TASK_WORK: usize = 1 << 19;
+/// The multiplications that are worth handing to another thread, and the same if each waits for memory.
+const TASK_WORK: usize = 1 << 18;
+const VECTOR_TASK_WORK: usize = 1 << 15;
 /// A result with no more elements than this cannot occupy several threads, so its sum is cut instead.
 const SMALL_RESULT: usize = 64 * 64;
-/// The most pieces that one product is cut into.
-const MOST_PIECES: usize = 64;
+const MOST_PARTS: usize = 64;
+/// `gemm` adds up this many terms in order whatever the size of the tile. It would cut a longer sum by that size.
+const SLAB: usize = 512;
+/// Nor does it then take a tile for a vector or a small matrix, which it sums in another order.
+const LEAST_SIDE: usize = 32;
+const TILES_PER_THREAD: usize = 2;
 
-/// Computes a stack of matrix products, on the current rayon pool if it is large.
+/// Computes a stack of matrix products, on all cores if it is large.
 ///
 /// # Safety
 /// `left` and `right` must be readable at every element that `product` names, and `out` writable for the whole result.
@@ -77,58 +82,50 @@ impl<T: Copy + From<f32> + AddAssign + Send + 'static> Job<'_, T> {
     unsafe fn run(&self) {
         let &Product { batch, rows, columns, depth, .. } = self.product;
         let work = (rows * columns).saturating_mul(depth);
-        let pieces = (work / TASK_WORK).min(MOST_PIECES);
-        // SAFETY: each item lies within the batch, and has its own part of the result.
-        let item = |item| unsafe { self.item(item, pieces) };
-        if batch == 1 || work.saturating_mul(batch) < 2 * TASK_WORK {
-            (0..batch).for_each(item);
-        } else {
-            (0..batch).into_par_iter().with_min_len(TASK_WORK.div_ceil(work)).for_each(item);
-        }
-    }
-
-    unsafe fn item(&self, item: usize, pieces: usize) {
-        let &Product { batch, rows, columns, depth, .. } = self.product;
-        let whole = Piece { item, rows: 0..rows, columns: 0..columns, depth: 0..depth };
-        // SAFETY: every piece lies within `whole`, and no two write one element.
+        let tasks = work / if rows.min(columns) == 1 { VECTOR_TASK_WORK } else { TASK_WORK };
+        let whole = |item| Piece { item, rows: 0..rows, columns: 0..columns, depth: 0..depth };
+        // SAFETY: every piece lies within the result, and no two write one element.
         unsafe {
-            if pieces < 2 {
-                self.in_place(&whole, Parallelism::None);
-            } else if rows * columns <= SMALL_RESULT && depth > rows.max(columns) {
-                let partial = |depth| {
-                    let mut sums = vec![T::from(0.0); rows * columns];
-                    self.compute(&Piece { depth, ..whole.clone() }, sums.as_mut_ptr(), Parallelism::None);
-                    sums
-                };
-                let partials: Vec<Vec<T>> = cut(depth, pieces).map(partial).collect();
-                let out = std::slice::from_raw_parts_mut(self.out.add(item * rows * columns), rows * columns);
-                out.copy_from_slice(&partials[0]);
-                for sums in &partials[1..] {
-                    out.iter_mut().zip(sums).for_each(|(total, &sum)| *total += sum);
-                }
-            } else if columns == 1 {
-                // `gemm` keeps products with a vector on one thread.
-                cut(rows, pieces).for_each(|rows| self.in_place(&Piece { rows, ..whole.clone() }, Parallelism::None));
-            } else if rows == 1 {
-                let piece = |columns| Piece { columns, ..whole.clone() };
-                cut(columns, pieces).for_each(|columns| self.in_place(&piece(columns), Parallelism::None));
+            if work.saturating_mul(batch) < 2 * VECTOR_TASK_WORK {
+                (0..batch).for_each(|item| self.in_place(&whole(item)));
+            } else if tasks >= 2 && rows * columns <= SMALL_RESULT && depth > rows.max(columns) && batch < MOST_PARTS {
+                (0..batch).for_each(|item| self.in_parts(&whole(item), tasks.min(MOST_PARTS)));
             } else {
-                // `gemm` shares out rows and columns but never the sum, so this choice does not change the bits.
-                let batch_fills_pool = batch >= 2 * rayon::current_num_threads();
-                self.in_place(&whole, if batch_fills_pool { Parallelism::None } else { Parallelism::Rayon(0) });
+                let tiles = tiles(rows, columns, tasks.min((TILES_PER_THREAD * team::threads()).div_ceil(batch)));
+                team::each(batch * tiles.len(), |number| {
+                    let [rows, columns] = tiles[number % tiles.len()].clone();
+                    self.in_place(&Piece { rows, columns, ..whole(number / tiles.len()) });
+                });
             }
         }
     }
 
-    unsafe fn in_place(&self, piece: &Piece, parallelism: Parallelism) {
+    /// Shares out the sum.
+    unsafe fn in_parts(&self, whole: &Piece, parts: usize) {
+        let (len, parts) = (whole.rows.len() * whole.columns.len(), cut(whole.depth.len(), parts, 256));
+        let partials = team::map(parts.len(), |part| {
+            let mut sums = vec![T::from(0.0); len];
+            // SAFETY: the part lies within `whole`.
+            unsafe { self.compute(&Piece { depth: parts[part].clone(), ..whole.clone() }, sums.as_mut_ptr()) };
+            sums
+        });
+        // SAFETY: this is the item's own part of the result.
+        let out = unsafe { std::slice::from_raw_parts_mut(self.out.add(whole.item * len), len) };
+        out.copy_from_slice(&partials[0]);
+        for sums in &partials[1..] {
+            out.iter_mut().zip(sums).for_each(|(total, &sum)| *total += sum);
+        }
+    }
+
+    unsafe fn in_place(&self, piece: &Piece) {
         let first = (piece.item * self.product.rows + piece.rows.start) * self.product.columns + piece.columns.start;
         // SAFETY: the piece lies within the result.
-        unsafe { self.compute(piece, self.out.add(first), parallelism) }
+        unsafe { self.compute(piece, self.out.add(first)) }
     }
 
     /// Writes the piece at `out`, whose rows are as long as the result's.
-    unsafe fn compute(&self, piece: &Piece, out: *mut T, parallelism: Parallelism) {
-        let Product { left, right, columns, .. } = self.product;
+    unsafe fn compute(&self, piece: &Piece, out: *mut T) {
+        let Product { left, right, rows, columns, .. } = self.product;
         let matrix = |array: *const T, strides: &Strides| Matrix {
             start: array.wrapping_add(strides.offset + piece.item * strides.batch),
             row: strides.row as isize,
@@ -136,10 +133,35 @@ impl<T: Copy + From<f32> + AddAssign + Send + 'static> Job<'_, T> {
         };
         let left = matrix(self.left, left).from(piece.rows.start, piece.depth.start);
         let right = matrix(self.right, right).from(piece.depth.start, piece.columns.start);
-        let sizes = [piece.rows.len(), piece.depth.len(), piece.columns.len()];
-        // SAFETY: the piece lies within the operands.
-        unsafe { product_on(parallelism, sizes, left, right, out, *columns, false) }
+        let slabs = if *rows.min(columns) == 1 { 1 } else { piece.depth.len().div_ceil(SLAB) };
+        for slab in cut(piece.depth.len(), slabs, 1) {
+            let (sizes, first) = ([piece.rows.len(), slab.len(), piece.columns.len()], slab.start);
+            // SAFETY: the piece lies within the operands.
+            unsafe { product(sizes, left.from(0, first), right.from(first, 0), out, *columns, first > 0) }
+        }
     }
+}
+
+/// About `count` parts of a result, as near to square as they can be.
+fn tiles(rows: usize, columns: usize, count: usize) -> Vec<[Range<usize>; 2]> {
+    let (mut down, mut along) = (1, 1);
+    while down * along < count {
+        match (rows / down, columns / along) {
+            (height, width) if height.max(width) < 2 * LEAST_SIDE => break,
+            (height, width) if height >= width => down *= 2,
+            _ => along *= 2,
+        }
+    }
+    let columns = cut(columns, along, LEAST_SIDE);
+    let strip = |rows: Range<usize>| columns.iter().map(move |columns| [rows.clone(), columns.clone()]);
+    cut(rows, down, LEAST_SIDE).into_iter().flat_map(strip).collect()
+}
+
+/// Cuts `0..len` into at most `pieces` ranges. Each starts at a multiple of `unit`, and is that long unless it is all.
+fn cut(len: usize, pieces: usize, unit: usize) -> Vec<Range<usize>> {
+    let (units, pieces) = (len / unit, pieces.min(len / unit).max(1));
+    let start = |piece: usize| if piece == pieces { len } else { piece * units / pieces * unit };
+    (0..pieces).map(|piece| start(piece)..start(piece + 1)).collect()
 }
 
 /// A matrix in memory, with the distances between its rows and between its columns.
@@ -169,24 +191,11 @@ impl<T> Matrix<T> {
 ///
 /// # Safety
 /// The three matrices must have the `sizes`, which are the rows, the terms and the columns.
+#[rustfmt::skip]
 pub unsafe fn product<T: From<f32> + 'static>(
-    sizes: [usize; 3],
-    left: Matrix<T>,
-    right: Matrix<T>,
-    out: *mut T,
-    pitch: usize,
-    adds: bool,
+    [rows, depth, columns]: [usize; 3], left: Matrix<T>, right: Matrix<T>, out: *mut T, pitch: usize, adds: bool,
 ) {
     // SAFETY: the caller's promise.
-    unsafe { product_on(Parallelism::None, sizes, left, right, out, pitch, adds) }
-}
-
-#[rustfmt::skip]
-unsafe fn product_on<T: From<f32> + 'static>(
-    parallelism: Parallelism, [rows, depth, columns]: [usize; 3],
-    left: Matrix<T>, right: Matrix<T>, out: *mut T, pitch: usize, adds: bool,
-) {
-    // SAFETY: as for `product`.
     unsafe {
         gemm::gemm(
             rows, columns, depth,
@@ -194,15 +203,9 @@ unsafe fn product_on<T: From<f32> + 'static>(
             left.start, left.column, left.row,
             right.start, right.column, right.row,
             T::from(f32::from(u8::from(adds))), T::from(1.0),
-            false, false, false, parallelism,
+            false, false, false, Parallelism::None,
         );
     }
-}
-
-/// Cuts `0..len` into at most `pieces` ranges, none of them short.
-fn cut(len: usize, pieces: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
-    let step = len.div_ceil(pieces).next_multiple_of(256);
-    (0..len.div_ceil(step)).into_par_iter().map(move |piece| piece * step..len.min((piece + 1) * step))
 }
 
 #[cfg(test)]
@@ -234,6 +237,9 @@ mod tests {
             (1, 1, 5000, 300),
             (1, 150, 170, 600),
             (3, 130, 70, 200),
+            (1, 333, 65, 1500),
+            (1, 700, 3, 1100),
+            (1, 2, 2100, 700),
         ];
         for (batch, rows, columns, depth) in shapes {
             for transposed in [false, true] {
@@ -243,7 +249,7 @@ mod tests {
                 let values = |len: usize| (0..len + 3).map(|i| (i * 7919 % 1009) as f32 / 1009.0).collect::<Vec<_>>();
                 let (a, b) = (values(batch * rows * depth), values(batch * depth * columns));
                 let out = on_threads(1, &product, &a, &b);
-                assert!(out == on_threads(3, &product, &a, &b), "{product:?}");
+                assert!([3, 16].iter().all(|&threads| out == on_threads(threads, &product, &a, &b)), "{product:?}");
                 for (position, &got) in out.iter().enumerate() {
                     let (item, i, j) = (position / (rows * columns), position / columns % rows, position % columns);
                     let at = |s: Strides, row, column| s.offset + item * s.batch + row * s.row + column * s.column;

@@ -20,6 +20,7 @@ pub struct Pool {
     idle_bytes: usize,
     used_bytes: usize,
     most_used_bytes: usize,
+    blocks_made: usize,
     machine_bytes: Option<usize>,
 }
 
@@ -74,7 +75,8 @@ impl Pool {
             allowed = allowed.min(machine / 2);
         }
         self.trim(allowed.saturating_sub(used));
-        let block = Bytes::zeroed(size).or_else(|_| {
+        self.blocks_made += 1;
+        let block = Bytes::staggered(size, self.blocks_made).or_else(|_| {
             self.trim(0);
             Bytes::zeroed(size)
         });

@@ -31,6 +31,8 @@ pub struct Lanes {
     /// The index of the first, and its number in the group, both as `i64`.
     pub first: Value,
     pub offset: Value,
+    /// Whether they are more than registers hold, for the sake of memory.
+    pub is_widened: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +52,8 @@ pub struct Writer<'a> {
     pub lanes: Option<Lanes>,
     /// The lanes that run the current statement, unless all do.
     pub mask: Option<Value>,
+    /// Whether the statement is in a loop whose lanes were widened to stream through memory.
+    pub is_streaming: bool,
     pub ramps: FxHashMap<Reg, Ramp>,
     /// Whether each register comes from memory, so that its lanes are unlikely to be in order.
     pub is_loaded: Vec<bool>,
@@ -72,6 +76,7 @@ pub fn write(kernel: &Kernel, processor: Processor) -> Module {
         variance,
         lanes: None,
         mask: None,
+        is_streaming: false,
         ramps: FxHashMap::default(),
         is_loaded: vec![false; registers],
         homes: vec![None; registers],
@@ -204,7 +209,12 @@ impl Writer<'_> {
             }
             Stmt::Accumulate(monoid, place, value) => self.accumulate(*monoid, place, self.value(*value)),
             Stmt::If { condition, then, otherwise } => self.branch(self.value(*condition), then, otherwise),
-            Stmt::For { index, count, body } => self.count(*index, self.value(*count), |this| this.block(body)),
+            Stmt::For { index, count, body } => {
+                let is_wide = self.lanes.is_some_and(|lanes| lanes.is_widened);
+                let outer = std::mem::replace(&mut self.is_streaming, is_wide);
+                self.count(*index, self.value(*count), |this| this.block(body));
+                self.is_streaming = outer;
+            }
             Stmt::While { head, condition, body } => self.repeat(head, *condition, body),
             Stmt::Across { index, turn, count, body } => self.across(*index, *turn, self.value(*count), body),
             &Stmt::Combine(register, monoid, value) => self.bind(register, self.combine(monoid, value)),
@@ -318,18 +328,19 @@ impl Writer<'_> {
         if self.kernel.lanes == 1 {
             return self.count(index, count, |this| {
                 this.bind(turn, this.value(index));
-                this.lanes =
-                    Some(Lanes { width: 1, first: code.resize(this.value(index), I64, true), offset: Value::int(0) });
+                let first = code.resize(this.value(index), I64, true);
+                this.lanes = Some(Lanes { width: 1, first, offset: Value::int(0), is_widened: false });
                 this.block(body);
                 this.lanes = None;
             });
         }
         let (choice, element) = (width::choose(self.kernel, code.processor, body), count.ty.element);
-        let (width, count, next) = (choice.lanes, code.resize(count, I64, true), code.allocate(I64.times(1), 1));
-        let is_whole = count.known().is_some_and(|count| count % i64::from(width) == 0);
+        let (count, next) = (code.resize(count, I64, true), code.allocate(I64.times(1), 1));
+        let is_whole = |width: u32| count.known().is_some_and(|count| count % i64::from(width) == 0);
+        let unmasked = choice.unmasked.filter(|&width| count.known().is_none_or(|count| count >= width.into()));
+        let rest = (!unmasked.is_some_and(is_whole)).then(|| (choice.lanes, !is_whole(choice.lanes)));
         code.store(Value::int(0), next);
-        let copies = [(false, is_whole || choice.has_unmasked_copy), (true, !is_whole)];
-        for (is_masked, _) in copies.into_iter().filter(|&(_, is_wanted)| is_wanted) {
+        for (width, is_masked) in unmasked.map(|width| (width, false)).into_iter().chain(rest) {
             self.endless(|this, end| {
                 let first = code.load(I64.times(1), next);
                 let after = code.op("add nuw nsw", first, Value::int(width.into()));
@@ -343,7 +354,8 @@ impl Writer<'_> {
                     true,
                 );
                 this.mask = is_masked.then(|| code.compare("slt", Value::steps(I32.times(width), 1), left));
-                this.lanes = Some(Lanes { width, first, offset: code.op("urem", first, all) });
+                this.lanes =
+                    Some(Lanes { width, first, offset: code.op("urem", first, all), is_widened: width > choice.lanes });
                 this.bind(
                     index,
                     code.op("add", code.resize(first, element, true), Value::steps(element.times(width), 1)),

@@ -11,6 +11,8 @@ use crate::kernel::{Expr, Kernel, Memory, Place, Reg, Stmt, walk};
 const NEAR: i64 = 4;
 /// A private array with no more elements than this may become registers.
 const SHORT: u32 = 16;
+const TURNS_AHEAD: i64 = 6;
+const CACHE_LINE_BITS: u32 = 512;
 
 /// The value `start + step × lane`, wherever a lane runs. `start` is an `i64`.
 #[derive(Clone, Copy)]
@@ -101,8 +103,10 @@ impl Arrays {
 impl Function {
     /// The first lane of a mask that has one.
     pub fn first_lane(&self, mask: Value) -> Value {
-        let bits = self.resize(self.packed(mask), I64, false);
-        self.call(Some(bits.ty), "llvm.cttz.i64", &[bits, BIT.times(1).constant(0)]).expect("it has a result")
+        let bits = self.packed(mask);
+        let name = format!("llvm.cttz.{}", bits.ty.suffix());
+        let lane = self.call(Some(bits.ty), &name, &[bits, BIT.times(1).constant(0)]).expect("it has a result");
+        self.resize(lane, I64, false)
     }
 
     fn offset(&self, start: Value, by: Value, times: i64) -> Value {
@@ -116,6 +120,48 @@ impl Function {
         let alignment = I32.times(1).constant((stored.element.bits() / 8).into());
         let value = self.call(Some(stored), &name, &[address, alignment, mask, stored.constant(0)]);
         self.loaded(value.expect("it has a result"), ty.element)
+    }
+
+    /// Without AVX-512, LLVM would branch on each lane. Here one that does not run reads what the first that does reads.
+    fn gather(&self, ty: Type, memory: Value, offsets: Value, mask: Option<Value>) -> Value {
+        if self.processor.vector_bytes == 64 {
+            let mask = mask.unwrap_or(BIT.times(ty.width).constant(1));
+            return self.masked_load(ty, self.address(memory, ty.element, offsets), mask);
+        }
+        let offsets =
+            mask.map_or(offsets, |mask| self.select(mask, offsets, self.lane(offsets, self.first_lane(mask))));
+        let array = self.spill(offsets);
+        (0..ty.width).fold(ty.constant(0), |all, lane| {
+            let offset = self.spilled_lane(array, offsets.ty.element, lane);
+            let one = self.load(ty.element.times(1), self.address(memory, ty.element, offset));
+            self.define(ty, format_args!("insertelement {all}, {one}, i32 {lane}"))
+        })
+    }
+
+    /// Asks for what this load will want a few turns on, if it goes on leaping as it last did. A processor follows no
+    /// leap to another page by itself.
+    fn fetch_ahead(&self, ty: Type, memory: Value, start: Value) {
+        let last = self.allocate(start.ty, 1);
+        let leap = self.op("sub", start, self.define(start.ty, format_args!("freeze {}", self.load(start.ty, last))));
+        self.store(start, last);
+        let ahead = self.offset(start, leap, TURNS_AHEAD);
+        for lane in (0..ty.width).step_by((CACHE_LINE_BITS / ty.element.stored().bits()) as usize) {
+            let address = self.address(memory, ty.element, self.op("add", ahead, Value::int(lane.into())));
+            // For reading, into every cache, as data.
+            let [reads, keeps, data] = [0, 3, 1].map(|flag| I32.times(1).constant(flag));
+            self.call(None, "llvm.prefetch.p0", &[address, reads, keeps, data]);
+        }
+    }
+
+    /// Puts a vector in memory, where a lane is quicker to reach than in a register.
+    fn spill(&self, vector: Value) -> Value {
+        let array = self.allocate(vector.ty, 1);
+        self.line(format_args!("store volatile {}", list([self.to_store(vector), array])));
+        array
+    }
+
+    fn spilled_lane(&self, array: Value, element: Element, lane: u32) -> Value {
+        self.load(element.times(1), self.address(array, element, Value::int(lane.into())))
     }
 
     fn masked_store(&self, value: Value, address: Value, mask: Value) {
@@ -218,7 +264,13 @@ impl Writer<'_> {
 
     pub fn load(&mut self, place: &Place, further: i64) -> Value {
         let (memory, offsets) = self.locate(place, further);
-        self.read(Element::of(self.kernel.element_of(place.memory)).times(self.width()), memory, offsets)
+        let ty = Element::of(self.kernel.element_of(place.memory)).times(self.width());
+        if let (Offsets::Spaced(Ramp { start, step: 1 }), Memory::Buffer(_), true) =
+            (offsets, place.memory, self.is_streaming)
+        {
+            self.code.fetch_ahead(ty, memory, start);
+        }
+        self.read(ty, memory, offsets)
     }
 
     fn read(&self, ty: Type, memory: Value, offsets: Offsets) -> Value {
@@ -228,7 +280,7 @@ impl Writer<'_> {
             Some(mask) => code.masked_load(ty.element.times(mask.ty.width), at(start), mask),
             None => code.load(ty, at(start)),
         };
-        let gather = |offsets: Value| code.masked_load(ty, at(offsets), self.running());
+        let gather = |offsets: Value| code.gather(ty, memory, offsets, self.mask);
         match offsets {
             Offsets::Spaced(Ramp { start, step }) if step == 0 || ty.width == 1 => {
                 code.load(ty.element.times(1), at(start))
@@ -243,7 +295,7 @@ impl Writer<'_> {
             }
             Offsets::Spaced(Ramp { start, step }) => {
                 let offsets = Value::steps(if step.unsigned_abs() < 1 << 24 { I32 } else { I64 }.times(ty.width), step);
-                code.masked_load(ty, code.address(at(start), ty.element, offsets), self.running())
+                code.gather(ty, at(start), offsets, self.mask)
             }
             Offsets::Scattered(offsets, false) => gather(offsets),
             Offsets::Scattered(offsets, true) => {
@@ -309,21 +361,13 @@ impl Writer<'_> {
                 return self.write(code.binary(monoid.binary(), ty, old, value), memory, offsets);
             }
         };
-        // Lane after lane, by way of memory, where a lane is quicker to reach than in a register.
         let parts = [offsets, value, self.running()].map(|part| match (part.varies(), part.known()) {
-            (true, None) => {
-                let array = code.allocate(part.ty, 1);
-                code.line(format_args!("store volatile {}", list([code.to_store(part), array])));
-                Err((array, part.ty.element))
-            }
+            (true, None) => Err((code.spill(part), part.ty.element)),
             _ => Ok(code.lane(part, Value::int(0))),
         });
         for lane in 0..width {
-            let [offset, value, runs] = parts.map(|part| {
-                part.unwrap_or_else(|(array, element)| {
-                    code.load(element.times(1), code.address(array, element, Value::int(lane.into())))
-                })
-            });
+            let [offset, value, runs] =
+                parts.map(|part| part.unwrap_or_else(|(array, element)| code.spilled_lane(array, element, lane)));
             let (address, next) = (code.address(memory, element, offset), code.label());
             code.unless(runs, next);
             code.store(code.binary(monoid.binary(), ty, code.load(element.times(1), address), value), address);

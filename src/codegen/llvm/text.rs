@@ -71,7 +71,7 @@ impl Type {
 
     /// The same bits on every lane.
     pub fn constant(self, bits: u64) -> Value {
-        Value { ty: self, name: Name::Bits(bits & (u64::MAX >> (64 - self.element.bits()))) }
+        Value { ty: self, name: Name::Bits(bits & (u64::MAX >> 64u32.saturating_sub(self.element.bits()))) }
     }
 
     pub fn float(self, value: f64) -> Value {
@@ -132,7 +132,8 @@ impl Value {
     /// The value of a constant integer, taken as signed.
     pub fn known(self) -> Option<i64> {
         let (Name::Bits(bits), Element::Int(size)) = (self.name, self.ty.element) else { return None };
-        Some((bits << (64 - size)) as i64 >> (64 - size))
+        let spare = 64u32.saturating_sub(size);
+        Some((bits << spare) as i64 >> spare)
     }
 }
 

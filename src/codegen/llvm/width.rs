@@ -3,21 +3,25 @@
 use shimmer_runtime::scalar::Unary;
 
 use super::Processor;
-use crate::kernel::{Block, Expr, Kernel, Stmt, walk};
+use crate::kernel::{Block, Expr, Kernel, Memory, Place, Stmt, walk};
 
 /// A longer body is written once, with masks, and not also for whole vectors.
 const SHORT_BODY: usize = 300;
 
+/// The most statements times registers in a loop that streams through memory, and the most registers.
+const STREAM_CODE: u32 = 800;
+const STREAM_REGISTERS: u32 = 16;
+
 pub struct Width {
     pub lanes: u32,
-    /// Whether whole vectors get code of their own.
-    pub has_unmasked_copy: bool,
+    /// The lanes of the code that runs first, with no mask, while that many are left.
+    pub unmasked: Option<u32>,
 }
 
 /// One register's worth would wait on its own results, and too many would spill what a loop carries.
 pub fn choose(kernel: &Kernel, processor: Processor, body: &Block) -> Width {
     let (mut wide, mut narrow, mut statements) = (0, 0, 0);
-    let (mut has_loop, mut has_long_chain, mut has_angle) = (false, false, false);
+    let (mut has_loop, mut has_stream, mut has_long_chain, mut has_angle) = (false, false, false, false);
     walk(body, &mut |statement| {
         statements += 1;
         match statement {
@@ -28,12 +32,25 @@ pub fn choose(kernel: &Kernel, processor: Processor, body: &Block) -> Width {
                 // An angle is reduced in `f64`, which takes twice the registers already.
                 has_angle |= matches!(expr, Expr::Unary(Unary::Sin | Unary::Cos | Unary::Tan, _));
             }
-            Stmt::For { .. } | Stmt::While { .. } => has_loop = true,
+            Stmt::For { body, .. } => (has_loop, has_stream) = (true, has_stream || is_stream(body)),
+            Stmt::While { .. } => has_loop = true,
             _ => {}
         }
     });
     let is_short = !has_loop && statements <= SHORT_BODY;
     let registers = if is_short && has_long_chain && !has_angle { 4 } else { 2 };
-    let lanes = registers * processor.vector_bytes / if wide > narrow { 8 } else { 4 };
-    Width { lanes: lanes.min(1 << kernel.lanes.trailing_zeros()), has_unmasked_copy: is_short }
+    let lanes_of = |registers: u32| {
+        let lanes = registers * processor.vector_bytes / if wide > narrow { 8 } else { 4 };
+        lanes.min(1 << kernel.lanes.trailing_zeros())
+    };
+    // A loop that leaps from row to row has to take many cache lines of each, or memory runs at a fraction of its speed.
+    let weight = statements as u32 * if has_long_chain || has_angle { 2 } else { 1 };
+    let streaming = (STREAM_CODE / weight.max(1)).checked_ilog2().map(|power| STREAM_REGISTERS.min(1 << power));
+    let unmasked = if is_short { Some(registers) } else { streaming.filter(|&many| has_stream && many > registers) };
+    Width { lanes: lanes_of(registers), unmasked: unmasked.map(lanes_of) }
+}
+
+/// Whether each turn of a loop loads neighbours from a buffer.
+fn is_stream(body: &Block) -> bool {
+    body.iter().any(|statement| matches!(statement, Stmt::Load(_, Place { memory: Memory::Buffer(_), stride: 1, .. })))
 }

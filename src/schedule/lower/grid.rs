@@ -56,6 +56,19 @@ impl Writes {
         places.iter().flat_map(|place| all.iter().map(move |writes| (place, writes))).map(at).collect()
     }
 
+    /// The writes of each row of the band at `place`. Past the end the last row is repeated, and not written.
+    fn in_band(&self, graph: &mut Graph, place: &[Id], height: i64) -> Vec<Self> {
+        let (&band, outer) = place.split_last().expect("a band has a number");
+        let rows = graph.extent(self.rest.binders[outer.len()]);
+        let (first, last) = (graph.with(Binary::Mul, band, height), graph.with(Binary::Sub, rows, 1));
+        let row = |further: i64| {
+            let row = graph.with(Binary::Add, first, further);
+            ([outer, &[graph.binary(Binary::Min, row, last)]].concat(), graph.less(row, rows))
+        };
+        let places: Vec<_> = (0..height).map(row).collect();
+        Self::at_each(graph, std::slice::from_ref(self), &places)
+    }
+
     fn roots(&self) -> Vec<Id> {
         [&[self.rest.when, self.rest.value], &self.rest.indices[..]].concat()
     }
@@ -156,10 +169,13 @@ impl Lowering<'_> {
         let chunk = self.mapping.chunk.and_then(|size| Some((place.pop()?, self.graph.int(size))));
         let mut by_shape: Vec<(&[Id], Vec<Writes>)> = Vec::new();
         for (lane_shape, writes) in all {
-            let writes = writes.at(self.graph, &place);
+            let writes = match self.mapping.manner {
+                Manner::Bands(height) => writes.in_band(self.graph, &place, height),
+                _ => vec![writes.at(self.graph, &place)],
+            };
             match by_shape.iter_mut().find(|(shape, _)| shape == lane_shape) {
-                Some((_, alike)) => alike.push(writes),
-                None => by_shape.push((lane_shape, vec![writes])),
+                Some((_, alike)) => alike.extend(writes),
+                None => by_shape.push((lane_shape, writes)),
             }
         }
         let mut loops: Vec<(Option<Id>, Vec<Writes>)> = Vec::new();

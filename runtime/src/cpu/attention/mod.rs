@@ -9,11 +9,10 @@ mod softmax;
 use std::ops::Range;
 
 use half::{bf16, f16};
-use rayon::prelude::*;
 
 use self::softmax::{Float, Row};
-use super::InstructionSet;
 use super::multiply::{Matrix, product};
+use super::{InstructionSet, team};
 use crate::attention::{Arrays, Attention, BATCH_AXES, Band, Extents, Rows};
 use crate::scalar::Scalar;
 
@@ -24,7 +23,7 @@ const KEYS: usize = 512;
 const ENOUGH_TASKS: usize = 64;
 const PART_KEYS: usize = 4 * KEYS;
 
-/// Runs on the current rayon pool.
+/// Runs on all cores.
 ///
 /// # Safety
 /// Each array is aligned and has every element that `extents` names, and `out` overlaps none of the others. The batch
@@ -61,16 +60,23 @@ impl Job<'_> {
         let tiles = queries.div_ceil(QUERIES);
         let parts = (ENOUGH_TASKS / (items as usize * tiles)).min(keys / PART_KEYS).max(1);
         let share = keys.div_ceil(parts);
-        (0..items).into_par_iter().for_each(|number| {
-            let item = self.extents.item(number);
-            let is_finite = self.attention.band.is_some() && self.is_finite::<T>(item);
-            (0..tiles).into_par_iter().for_each(|tile| {
-                let queries = tile * QUERIES..queries.min((tile + 1) * QUERIES);
-                let part = |k: usize| self.sum(item, queries.clone(), k * share..keys.min((k + 1) * share), is_finite);
-                let parts: Vec<Sums<T>> = (0..parts).into_par_iter().map(part).collect();
-                parts.into_iter().reduce(Sums::join).into_iter().for_each(|sums| self.store(&sums));
-            });
-        });
+        let item = |number: usize| self.extents.item(number as _);
+        let is_finite = match self.attention.band {
+            Some(_) => team::map(items as usize, |number| self.is_finite::<T>(item(number))),
+            None => vec![false; items as usize],
+        };
+        let sum = |task: usize| {
+            let (number, tile, k) = (task / (tiles * parts), task / parts % tiles, task % parts);
+            let queries = tile * QUERIES..queries.min((tile + 1) * QUERIES);
+            self.sum::<T>(item(number), queries, k * share..keys.min((k + 1) * share), is_finite[number])
+        };
+        if parts == 1 {
+            return team::each(items as usize * tiles, |task| self.store(&sum(task)));
+        }
+        let mut sums = team::map(items as usize * tiles * parts, sum).into_iter();
+        while let Some(joined) = sums.by_ref().take(parts).reduce(Sums::join) {
+            self.store(&joined);
+        }
     }
 
     /// Whether all is finite that would count in spite of a weight of 0.
