@@ -18,8 +18,8 @@ const SMALL_RESULT: usize = 64 * 64;
 const MOST_PARTS: usize = 64;
 /// `gemm` adds up this many terms in order whatever the size of the tile. It would cut a longer sum by that size.
 const SLAB: usize = 512;
-/// Nor does it then take a tile for a vector or a small matrix, which it sums in another order.
-const LEAST_SIDE: usize = 32;
+/// It sums a tile of up to 256 elements in another order, so a side is at least this, or the second if the result is thin.
+const LEAST_SIDES: [usize; 2] = [32, 288];
 const TILES_PER_THREAD: usize = 2;
 
 /// Computes a stack of matrix products, on all cores if it is large.
@@ -144,17 +144,17 @@ impl<T: Copy + From<f32> + AddAssign + Send + 'static> Job<'_, T> {
 
 /// About `count` parts of a result, as near to square as they can be.
 fn tiles(rows: usize, columns: usize, count: usize) -> Vec<[Range<usize>; 2]> {
-    let (mut down, mut along) = (1, 1);
+    let (mut down, mut along, least) = (1, 1, LEAST_SIDES[usize::from(rows.min(columns) < LEAST_SIDES[0])]);
     while down * along < count {
         match (rows / down, columns / along) {
-            (height, width) if height.max(width) < 2 * LEAST_SIDE => break,
+            (height, width) if height.max(width) < 2 * least => break,
             (height, width) if height >= width => down *= 2,
             _ => along *= 2,
         }
     }
-    let columns = cut(columns, along, LEAST_SIDE);
+    let columns = cut(columns, along, least);
     let strip = |rows: Range<usize>| columns.iter().map(move |columns| [rows.clone(), columns.clone()]);
-    cut(rows, down, LEAST_SIDE).into_iter().flat_map(strip).collect()
+    cut(rows, down, least).into_iter().flat_map(strip).collect()
 }
 
 /// Cuts `0..len` into at most `pieces` ranges. Each starts at a multiple of `unit`, and is that long unless it is all.
