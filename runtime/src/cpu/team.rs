@@ -91,7 +91,9 @@ pub fn share(items: u64, work: impl Fn(&mut dyn Iterator<Item = Range<u64>>) + S
             let job = Job { threads: threads as usize, work: &take_part, panic: Mutex::new(None) };
             TEAM.lead(&mut members, &job);
             drop(members);
-            job.panic.into_inner().unwrap_or_else(PoisonError::into_inner).map(panic::resume_unwind);
+            if let Some(payload) = job.panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
+                panic::resume_unwind(payload);
+            }
         }
         // Another run has the team.
         Err(_) => rayon::in_place_scope(|scope| {
