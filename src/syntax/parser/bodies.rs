@@ -112,6 +112,9 @@ pub fn body<'s>(statement: &Rule<'s, Stmt>, header: Header) -> Rule<'s, Headed> 
         let mut statements = Vec::new();
         while !reader.at_statement_end() {
             statements.push(reader.run(&statement)?);
+            if braced_body(&mut statements, header).is_some() {
+                break;
+            }
             while reader.eat(Kind::Semicolon).is_some() {}
         }
         Some(statements)
@@ -132,14 +135,21 @@ pub fn body<'s>(statement: &Rule<'s, Stmt>, header: Header) -> Rule<'s, Headed> 
             statements.push(plain(reader.expected("a body, on this line or indented below,"), StmtKind::Error));
         }
         reader.cx().broken = false;
-        if let [Stmt { kind: StmtKind::Expr(Expr { kind: ExprKind::Braces(inner), .. }), .. }] = &mut statements[..]
+        if let Some(inner) = braced_body(&mut statements, header)
             && reader.cx().token(start).kind != Kind::Indent
-            && !is_record(inner, header)
         {
             statements = std::mem::take(inner);
         }
         Some(Headed { body: Body { statements, span: reader.span_since(start) }, sound })
     })
+}
+
+/// The statements within, if all that follows a header is a pair of braces that are its body.
+fn braced_body(statements: &mut [Stmt], header: Header) -> Option<&mut Vec<Stmt>> {
+    let [Stmt { kind: StmtKind::Expr(Expr { kind: ExprKind::Braces(inner), .. }), .. }] = statements else {
+        return None;
+    };
+    (!is_record(inner, header)).then_some(inner)
 }
 
 /// Whether braces after a header can only be a record. A function's body would have to end in a value.
