@@ -70,6 +70,9 @@ mod schedule;
 mod source;
 mod syntax;
 
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub use driver::fuzzing;
 pub use driver::{CompressionLevel, Error, Inputs, Outputs, Program, ShimmerCompiler, ShimmerConfig};
 pub use shimmer_runtime::value::Value;
 

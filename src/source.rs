@@ -56,11 +56,13 @@ impl Sources {
         self.files.iter()
     }
 
-    /// `FILE:LINE: ` and the line on which a span starts, with nothing in it that would end a comment.
+    /// `FILE:LINE: ` and the line on which a span starts, with nothing in it that would end a comment or continue one.
     pub fn cite(&self, span: Span) -> String {
         let (SourceFile { name, text }, line) = (self.file(span.file), self.position(span).0);
-        format!("{name}:{line}: {}", text.split('\n').nth(line - 1).unwrap_or_default().trim())
-            .replace(char::is_control, " ")
+        let cited = format!("{name}:{line}: {}", text.split('\n').nth(line - 1).unwrap_or_default().trim());
+        // WGSL also ends a line at these separators, and C++ goes on after a backslash or its trigraph.
+        let cited = cited.replace(|letter: char| letter.is_control() || "\u{2028}\u{2029}".contains(letter), " ");
+        cited.trim_end_matches([' ', '\\', '/']).to_owned()
     }
 
     pub fn text(&self, span: Span) -> &str {

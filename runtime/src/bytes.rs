@@ -1,9 +1,9 @@
 //! Host memory for array elements.
 
 use std::alloc::{self, Layout};
-use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
+use std::{fmt, fs};
 
 use bytemuck::Pod;
 
@@ -84,6 +84,32 @@ impl Bytes {
         assert!(len <= self.capacity());
         self.len = len;
     }
+}
+
+/// The memory and swap that this process could have, where the system says.
+pub fn machine_bytes() -> usize {
+    let number = |path: &str| fs::read_to_string(path).ok()?.trim().parse::<usize>().ok();
+    let table = fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let entry = |name: &str| {
+        let kibibytes = table.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?;
+        kibibytes.parse::<usize>().ok()?.checked_mul(1024)
+    };
+    let memory = [entry("MemTotal:"), number("/sys/fs/cgroup/memory.max")].into_iter().flatten().min();
+    memory.unwrap_or(usize::MAX).saturating_add(entry("SwapTotal:").unwrap_or(0)).min(address_space())
+}
+
+/// What `ulimit -v` allows.
+#[cfg(unix)]
+fn address_space() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call writes only to `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
+}
+
+#[cfg(not(unix))]
+fn address_space() -> usize {
+    usize::MAX
 }
 
 /// They spare all but one in 512 of the page faults.

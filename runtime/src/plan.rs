@@ -163,6 +163,7 @@ pub enum Step {
         to: Slot,
         template: usize,
         leaves: Vec<Tensor>,
+        origin: Origin,
     },
 }
 

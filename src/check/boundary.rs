@@ -408,7 +408,7 @@ impl Checker<'_> {
         let (kind, node) = match form {
             Form::Group { names, parts, rank } => {
                 let parts = parts.iter().map(|part| self.value_of_form(part, leaf)).collect();
-                return Value::Group(Group { names: names.as_deref().map(Into::into), parts, rank: *rank });
+                return Value::Group(Group::new(names.as_deref().map(Into::into), parts, *rank));
             }
             Form::Leaf { kind, converts, shape } => {
                 let shape = shape.iter().copied().chain(kind.is_complex.then_some(Dim::Fixed(2))).collect();

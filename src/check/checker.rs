@@ -16,6 +16,9 @@ use crate::ir::{Constant, Graph, Id, IdMap, IdSet, LoopVerdict, Scalar};
 use crate::source::{Sources, Span};
 use crate::syntax::tree::Name;
 
+/// No more errors than this are given, and no more warnings.
+pub const MOST_DIAGNOSTICS: usize = 100;
+
 /// There is no value, and the reason has been reported.
 #[derive(Clone, Copy, Debug)]
 pub struct Failed;
@@ -160,6 +163,11 @@ impl<'a> Checker<'a> {
         let (mut diagnostics, mut seen) = (std::mem::take(&mut self.diagnostics), FxHashSet::default());
         diagnostics.retain(|diagnostic| seen.insert((diagnostic.span, diagnostic.message.clone())));
         diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+        let mut kept = [0, 0];
+        diagnostics.retain(|diagnostic| {
+            kept[usize::from(diagnostic.is_error())] += 1;
+            kept[usize::from(diagnostic.is_error())] <= MOST_DIAGNOSTICS
+        });
         diagnostics
     }
 
@@ -178,7 +186,7 @@ impl<'a> Checker<'a> {
         if !self.modules.is_standard(span.file) {
             self.graph.span = span;
         }
-        let result = stacker::maybe_grow(1 << 20, 16 << 20, || work(self));
+        let result = self.with_stack(work);
         self.graph.span = outer;
         result
     }

@@ -175,5 +175,5 @@ fn reranked(slopes: &Value, x: &Value, rank: Option<usize>) -> Value {
     let (Value::Group(group), Value::Group(variable)) = (slopes, x) else { return slopes.clone() };
     let parts = group.parts.iter().zip(variable.parts.iter()).map(|(slope, x)| reranked(slope, x, rank)).collect();
     let rank = rank.filter(|_| variable.rank > 0).map_or(0, |rank| rank + variable.rank);
-    Value::Group(Group { names: group.names.clone(), parts, rank })
+    Value::Group(Group::new(group.names.clone(), parts, rank))
 }

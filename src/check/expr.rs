@@ -14,7 +14,10 @@ use crate::syntax::tree::{BinaryOp, CompareOp, Comparison, Expr, ExprKind, Reduc
 
 impl Checker<'_> {
     pub fn expr(&mut self, expr: &Expr) -> Checked<Value> {
-        let value = self.at(expr.span, |this| this.bare_expr(expr))?;
+        let value = self.at(expr.span, |this| {
+            let value = this.bare_expr(expr)?;
+            this.keep_within_limits(&value).map(|()| value)
+        })?;
         self.note(|| Note::Value(expr.span, value.clone()));
         Ok(value)
     }

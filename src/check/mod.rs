@@ -27,6 +27,7 @@ mod index;
 mod insight;
 mod integral;
 mod late_load;
+mod limits;
 mod load;
 mod loops;
 mod mentions;
@@ -93,7 +94,7 @@ pub fn check(
     checker.graph.span.file = main;
     checker.diagnostics = syntax_errors;
     checker.main_file(&file.statements);
-    checker.finish_integrals();
+    checker.with_stack(Checker::finish_integrals);
 
     let diagnostics = checker.finish_diagnostics();
     if diagnostics.iter().any(Diagnostic::is_error) {

@@ -13,8 +13,8 @@ use super::scope::{Frame, Held, Role, Scope, ScopeKind};
 use super::suggest;
 use super::value::Value;
 use crate::source::{FileId, Span};
+use crate::syntax;
 use crate::syntax::tree::{Module, Name, StmtKind};
-use crate::syntax::{self, DecodeError};
 
 /// Definitions that are always in scope, parted by blank lines. Each is parsed when it is first needed.
 const PRELUDE: &str = concat!(
@@ -209,9 +209,8 @@ impl Checker<'_> {
             Module::File { path, span } => {
                 let found = self.files.module(&self.sources.file(span.file).name, path);
                 let (file, bytes) = found.or_else(|why| self.fail_at(*span, format!("cannot read `{path}`: {why}")))?;
-                let text = syntax::decode(&bytes).or_else(|error| {
-                    self.refuse_at(*span, format!("cannot read `{path}`: {error}"), DecodeError::HELP)
-                })?;
+                let text = syntax::decode(&bytes)
+                    .or_else(|error| self.refuse_at(*span, format!("cannot read `{path}`: {error}"), error.help()))?;
                 let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
                 (syntax::normalize(&stem), *span, file, text)
             }

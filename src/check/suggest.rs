@@ -1,6 +1,6 @@
 //! Names that do not exist, and what was probably meant.
 
-use super::checker::{Checker, Failed};
+use super::checker::{Checker, Failed, MOST_DIAGNOSTICS};
 use super::mentions::{self, Mention};
 use super::{builtins, modules};
 use crate::diagnostic::Diagnostic;
@@ -71,6 +71,10 @@ pub fn among<'c>(written: &str, known: impl IntoIterator<Item = &'c str>, plural
 
 impl Checker<'_> {
     pub fn unknown_name(&mut self, name: &str, span: Span) -> Failed {
+        // Advice looks through every name, and by now would not be shown.
+        if self.diagnostics.len() > 10 * MOST_DIAGNOSTICS {
+            return self.report(Diagnostic::error(span, format!("`{name}` is not defined")));
+        }
         let words = |&span: &Span| self.sources.text(span).split(|c: char| !c.is_alphanumeric() && c != '_');
         if self.modules.is_incomplete || self.garbled.iter().flat_map(words).any(|word| word == name) {
             return Failed;

@@ -9,6 +9,9 @@ use super::value::{Tensor, Value};
 use crate::ir::{Id, Scalar};
 use crate::syntax::tree::{self, Expr, ExprKind, Reducer, TextPart};
 
+/// A longer constant is joined when the program runs, where the length of the result is checked.
+const LONGEST_JOINED: usize = 1 << 16;
+
 /// A template in the making, and the leaves that fill it.
 #[derive(Default)]
 struct Filled {
@@ -83,8 +86,10 @@ impl Checker<'_> {
 
     fn fill(&mut self, filled: &mut Filled, value: &Value, format: Option<&tree::FormatCode>) -> Checked<()> {
         let integer = value.as_tensor().and_then(|tensor| self.graph.known_int(tensor.re));
-        if let Some(text) =
-            self.known_text(value).or(integer.map(|known| known.to_string())).filter(|_| format.is_none())
+        if let Some(text) = self
+            .known_text(value)
+            .or(integer.map(|known| known.to_string()))
+            .filter(|text| format.is_none() && text.len() <= LONGEST_JOINED)
         {
             filled.push_text(&text);
             return Ok(());

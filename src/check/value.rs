@@ -35,6 +35,14 @@ pub struct Group {
     pub parts: Rc<[Value]>,
     /// The axes of the array, with which every part starts.
     pub rank: usize,
+    pub extent: Extent,
+}
+
+/// How large a tree of values is. Its parts may be shared, so that walking it could take for ever.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    pub leaves: usize,
+    pub depth: usize,
 }
 
 #[derive(Clone)]
@@ -80,6 +88,15 @@ impl From<Id> for Value {
 }
 
 impl Group {
+    pub fn new(names: Option<Rc<[Name]>>, parts: Rc<[Value]>, rank: usize) -> Self {
+        let of_part = |part: &Value| part.as_group().map_or(Extent::default(), |group| group.extent);
+        let extent = parts.iter().map(of_part).fold(Extent::default(), |all, part| Extent {
+            leaves: all.leaves.saturating_add(part.leaves.max(1)),
+            depth: all.depth.max(part.depth + 1),
+        });
+        Group { names, parts, rank, extent }
+    }
+
     pub fn position(&self, name: &str) -> Option<usize> {
         self.names.as_ref()?.iter().position(|own| &**own == name)
     }
@@ -93,7 +110,7 @@ impl Group {
     }
 
     pub fn with_parts(&self, parts: Vec<Value>) -> Value {
-        Value::Group(Group { parts: parts.into(), ..self.clone() })
+        Value::Group(Group::new(self.names.clone(), parts.into(), self.rank))
     }
 
     pub fn with_part(&self, position: usize, part: Value) -> Value {
@@ -132,11 +149,11 @@ impl Value {
     /// An array of records, from fields whose first `rank` axes agree.
     pub fn rows(fields: Vec<(Name, Value)>, rank: usize) -> Self {
         let (names, parts): (Vec<Name>, Vec<Value>) = fields.into_iter().unzip();
-        Value::Group(Group { names: Some(names.into()), parts: parts.into(), rank })
+        Value::Group(Group::new(Some(names.into()), parts.into(), rank))
     }
 
     pub fn tuple(parts: Vec<Value>) -> Self {
-        Value::Group(Group { names: None, parts: parts.into(), rank: 0 })
+        Value::Group(Group::new(None, parts.into(), 0))
     }
 
     pub fn as_tensor(&self) -> Option<Tensor> {
@@ -181,11 +198,10 @@ impl Value {
     pub fn try_map<E>(&self, added: isize, change: &mut dyn FnMut(Tensor) -> Result<Value, E>) -> Result<Value, E> {
         Ok(match self {
             Value::Tensor(tensor) => change(*tensor)?,
-            Value::Group(group) => Value::Group(Group {
-                names: group.names.clone(),
-                parts: group.parts.iter().map(|part| part.try_map(added, change)).collect::<Result<_, E>>()?,
-                rank: group.rank.saturating_add_signed(added),
-            }),
+            Value::Group(group) => {
+                let parts = group.parts.iter().map(|part| part.try_map(added, change)).collect::<Result<_, E>>()?;
+                Value::Group(Group::new(group.names.clone(), parts, group.rank.saturating_add_signed(added)))
+            }
             other => other.clone(),
         })
     }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use shimmer_runtime::execute::machine_bytes;
+use shimmer_runtime::bytes::machine_bytes;
 
 use super::progress::{self, Meter};
 use super::terminal::{self, to_stdout};

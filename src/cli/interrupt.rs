@@ -1,4 +1,4 @@
-//! What Ctrl-C does.
+//! What Ctrl-C and other signals do.
 
 /// Ends the process with the status 130 for any caller, and not only for a shell.
 pub fn exits() {
@@ -15,6 +15,15 @@ pub fn exits() {
             }
         }
         handle(exit);
+    }
+}
+
+/// A file that grows past `ulimit -f` is then an error like a full disk, where it would end the process.
+pub fn survives_full_files() {
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal has no precondition.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
 }
 

@@ -1,6 +1,6 @@
 //! What every command starts with: the program, and the inputs that `--set` gives it.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::time::Instant;
 
@@ -9,7 +9,9 @@ use shimmer_runtime::data::DataError;
 use super::arguments::{Precision, ProgramFlags};
 use super::terminal::{self, Terminal};
 use crate::check;
-use crate::driver::{Argument, Binding, Error, Kind, Program, STAND_IN_SIZE, Settings, Unset, read_source};
+use crate::driver::{
+    Argument, Binding, Error, Kind, Program, STAND_IN_SIZE, Settings, Unset, read_program, read_source,
+};
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
@@ -53,10 +55,8 @@ pub fn compile(source: Source<'_>, flags: &ProgramFlags) -> Result<Program, Erro
             return settings.compile("<eval>", code.as_bytes());
         }
         Source::File(path) if path == Path::new("-") => {
-            let mut bytes = Vec::new();
             let unreadable = |error| Error::new(Kind::Call, format!("<stdin>: {}", DataError::from(error).message));
-            io::stdin().read_to_end(&mut bytes).map_err(unreadable)?;
-            ("<stdin>".to_owned(), bytes)
+            ("<stdin>".to_owned(), read_program(io::stdin()).map_err(unreadable)?)
         }
         Source::File(path) => (path.display().to_string(), read_source(path)?),
     };

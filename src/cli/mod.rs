@@ -32,6 +32,7 @@ const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
     interrupt::exits();
+    interrupt::survives_full_files();
     report_panics();
     let Arguments { command, color, verbose } = Arguments::from_command_line();
     let terminal = Terminal::new(color, verbose);

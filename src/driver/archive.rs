@@ -60,12 +60,14 @@ pub fn is_archive(bytes: &[u8]) -> bool {
 
 impl Archive {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let manifest = self.manifest().to_string();
-        let code_bytes: usize = self.images.iter().map(|image| image.code.len()).sum();
-        let mut bytes = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
-        bytes.extend([manifest.len(), code_bytes].into_iter().flat_map(|length| (length as u64).to_le_bytes()));
-        bytes.extend(manifest.as_bytes());
-        self.images.iter().for_each(|image| bytes.extend(&image.code));
+        let code: Vec<&[u8]> = self.images.iter().map(|image| &image.code[..]).collect();
+        Self::around(self.manifest().to_string().as_bytes(), &code.concat())
+    }
+
+    /// Puts the header before, and the checksum after.
+    pub(super) fn around(manifest: &[u8], code: &[u8]) -> Vec<u8> {
+        let [manifest_bytes, code_bytes] = [manifest, code].map(|part| (part.len() as u64).to_le_bytes());
+        let mut bytes = [&MAGIC[..], &VERSION.to_le_bytes(), &manifest_bytes, &code_bytes, manifest, code].concat();
         bytes.extend(blake3::hash(&bytes).as_bytes());
         bytes
     }

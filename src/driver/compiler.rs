@@ -10,7 +10,7 @@ use super::archive::{Archive, is_archive};
 use super::compiled::Noting;
 use super::device::Device;
 use super::error::{Error, Kind};
-use super::files::Disk;
+use super::files::{Disk, read_program};
 use super::program::Program;
 use crate::check::{self, Files};
 use crate::diagnostic::Diagnostic;
@@ -103,7 +103,7 @@ impl ShimmerCompiler {
         super::format("<source>", source.as_ref().as_bytes(), self.config.compression_level.into())
     }
 
-    fn settings(&self) -> Settings {
+    pub(super) fn settings(&self) -> Settings {
         let ShimmerConfig { optimization_level, gpu_acceleration, single_precision, seed, .. } = self.config;
         Settings {
             check: check::Options { single_precision, seed, ..Default::default() },
@@ -158,7 +158,7 @@ impl Settings {
 
 pub(crate) fn read_source(path: &Path) -> Result<Vec<u8>, Error> {
     let unreadable = |error| Error::new(Kind::Call, format!("{}: {}", path.display(), DataError::from(error).message));
-    fs::read(path).map_err(unreadable)
+    fs::File::open(path).and_then(read_program).map_err(unreadable)
 }
 
 pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Error> {
@@ -167,11 +167,14 @@ pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Error> {
 
 /// Shows what can be read of the line, and none of the control characters that a binary file is full of.
 fn undecodable(name: &str, bytes: &[u8], error: &DecodeError) -> Error {
-    let line = bytes.split(|&byte| byte == b'\n').nth(error.line - 1).unwrap_or_default();
+    let &DecodeError::NotText { line: number, .. } = error else {
+        return Error::new(Kind::Fault, format!("{name}: {error}")).advise(error.help());
+    };
+    let line = bytes.split(|&byte| byte == b'\n').nth(number - 1).unwrap_or_default();
     let line = String::from_utf8_lossy(&line[..line.len().min(100)]).replace(char::is_control, " ");
     let mut sources = Sources::default();
-    let text = "\n".repeat(error.line - 1) + line.trim_end();
-    let (start, end) = (error.line as u32 - 1, text.len() as u32);
+    let text = "\n".repeat(number - 1) + line.trim_end();
+    let (start, end) = (number as u32 - 1, text.len() as u32);
     let span = Span { file: sources.add(name, text), start, end };
-    Error::located(Diagnostic::error(span, error.to_string()).help(DecodeError::HELP), &Arc::new(sources))
+    Error::located(Diagnostic::error(span, error.to_string()).help(error.help()), &Arc::new(sources))
 }

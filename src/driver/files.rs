@@ -1,13 +1,16 @@
 //! The files that a program names, as they lie on the disk.
 
 use std::fs;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use shimmer_runtime::data::{self, DataError};
 use shimmer_runtime::value::Value;
 
+use super::archive::is_archive;
 use super::error::{Error, Kind};
 use crate::check::Files;
+use crate::syntax::MOST_SOURCE_BYTES;
 
 pub struct Disk;
 
@@ -34,10 +37,20 @@ pub fn read(from: &str, path: &str, text_columns: &[String]) -> Result<(Value, b
     Ok((data::read_with_text_columns(&path, &text_columns)?, data::fixes_precision(&path)))
 }
 
+/// A compiled program whole, or no more of any other file than shows that it is too large to be source.
+pub fn read_program(mut file: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.by_ref().take(MOST_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if is_archive(&bytes) {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
 impl Files for Disk {
     fn module(&self, from: &str, path: &str) -> Result<(String, Vec<u8>), String> {
         let path = resolve(from, path);
-        let bytes = fs::read(&path).map_err(|error| DataError::from(error).message)?;
+        let bytes = fs::File::open(&path).and_then(read_program).map_err(|error| DataError::from(error).message)?;
         Ok((one_name(path).display().to_string(), bytes))
     }
 

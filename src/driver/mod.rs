@@ -20,6 +20,8 @@ mod estimate;
 mod failure;
 mod files;
 mod format;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod native;
 mod program;
 mod report;
@@ -34,6 +36,7 @@ pub(crate) use console::Silence;
 pub(crate) use device::{Device, precompile, to_ptx};
 pub use error::Error;
 pub(crate) use error::Kind;
+pub(crate) use files::read_program;
 pub(crate) use files::{Disk, is_program, programs_under};
 pub(crate) use format::format;
 pub use program::Program;

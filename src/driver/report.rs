@@ -9,6 +9,10 @@ use rustc_hash::FxHashMap;
 use super::error::{Error, Kind, Place};
 use crate::source::{FileId, Sources, Span};
 
+/// Of a line with more bytes, only this many characters are shown.
+const LONGEST_LINE: usize = 1000;
+const LONGEST_QUOTE: usize = 80;
+
 impl Error {
     /// This and the related errors, each with the source that it points at. The text ends in a line end.
     pub(crate) fn report(&self, color: bool) -> String {
@@ -34,6 +38,13 @@ impl Error {
 fn excerpt(Place { sources, span, notes }: &Place, tint: Color, color: bool) -> String {
     let notes = notes.iter().map(|(span, note)| (*span, note.as_str(), Color::Blue));
     let mut marks: Vec<_> = std::iter::once((*span, "here", tint)).chain(notes).collect();
+    marks.retain(|&(mark, ..)| line_of(sources, mark).len() <= LONGEST_LINE);
+    if line_of(sources, *span).len() > LONGEST_LINE {
+        let (line, column) = sources.position(*span);
+        let rest = sources.file(span.file).text.get(span.start as usize..).unwrap_or_default();
+        let quote: String = rest.chars().take_while(|c| !c.is_control()).take(LONGEST_QUOTE).collect();
+        return format!("   ╭─[ {}:{line}:{column} ]\n   ╰─ …{quote}…\n", sources.file(span.file).name);
+    }
     // In this order each file is drawn once, and the error's own comes first.
     marks.sort_by_key(|&(mark, ..)| (mark.file != span.file, mark));
     let labels = marks.into_iter().zip(0..).map(|((mark, message, tint), order)| {
@@ -45,6 +56,12 @@ fn excerpt(Place { sources, span, notes }: &Place, tint: Color, color: bool) -> 
     report.write(Shown { sources, files: FxHashMap::default() }, &mut drawn).expect("a vector takes any bytes");
     // The first line is ariadne's own heading.
     String::from_utf8_lossy(&drawn).lines().skip(1).flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+fn line_of(sources: &Sources, span: Span) -> &str {
+    let text = &sources.file(span.file).text;
+    let (before, after) = text.split_at_checked(span.start as usize).unwrap_or((text, ""));
+    &text[before.rfind('\n').map_or(0, |end| end + 1)..before.len() + after.find('\n').unwrap_or(after.len())]
 }
 
 /// The first line of a span, counted in characters. It has at least one, so that there is something to mark.

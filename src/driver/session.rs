@@ -163,7 +163,7 @@ impl<'p> Session<'p> {
         assert!(binding.stand_ins.is_empty(), "a program cannot run on stand-ins");
         // SAFETY: the plan and the routines come from one schedule, made for the sizes of these inputs.
         let run = unsafe { Run::prepare(plan, build.routines(), &binding.leaves, &mut self.workspace, limit) };
-        let run = run.map_err(|error| failure::explain(error, None, &build.schedule, &program.sources))?;
+        let run = run.map_err(|error| failure::explain(error, None, &build.schedule, program))?;
         Ok(Prepared { program, build, run })
     }
 
@@ -233,6 +233,6 @@ impl Prepared<'_> {
     }
 
     fn explain(&self, error: RunError) -> Error {
-        failure::explain(error, Some(&self.run), &self.build.schedule, &self.program.sources)
+        failure::explain(error, Some(&self.run), &self.build.schedule, self.program)
     }
 }

@@ -22,6 +22,7 @@ pub struct Graph {
     numbers: HashTable<(u32, Id)>,
     closed: Arc<[Id]>,
     next_unique: u32,
+    tallest: u32,
     /// The span that new nodes get.
     pub span: Span,
     pub tables: Vec<Arc<Bytes>>,
@@ -82,12 +83,14 @@ impl Graph {
             operands: Operands::from_slice(operands),
             ty,
             rank: self.rank_of(op, operands),
+            height: operands.iter().map(|&operand| self[operand].height + 1).max().unwrap_or(0),
             free: self.free_of(id, op, operands),
             interval: Interval::of(ty),
             known: self.known_of(op, ty, operands),
             span: self.span,
         };
         node.interval = self.interval_of(&node);
+        self.tallest = self.tallest.max(node.height);
         self.nodes.push(node);
         self.numbers.insert_unique(widened(hash), (hash, id), |&(hash, _)| widened(hash));
         id
@@ -125,6 +128,11 @@ impl Graph {
         free.dedup();
         let mut existing = sets().chain([&self.closed]);
         existing.find(|set| set[..] == free[..]).cloned().unwrap_or_else(|| free[..].into())
+    }
+
+    /// The greatest height of a node.
+    pub fn height(&self) -> usize {
+        self.tallest as usize
     }
 
     /// A number that no other binding, parameter or recursive function of this graph has.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use shimmer_runtime::execute::{Leaf, Workspace, machine_bytes};
+use shimmer_runtime::bytes::machine_bytes;
+use shimmer_runtime::execute::{Leaf, Workspace};
 use shimmer_runtime::layout::Layout;
 
 use super::held::{Held, Wanted};

@@ -1,25 +1,34 @@
 //! From the bytes of a source file to its text.
 
+pub const MOST_SOURCE_BYTES: usize = 8 << 20;
+
 /// Why some bytes are not a program.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line} is not {encoding} text")]
-pub struct DecodeError {
-    /// Counted from 1.
-    pub line: usize,
-    pub encoding: &'static str,
+pub enum DecodeError {
+    /// The line is counted from 1.
+    #[error("line {line} is not {encoding} text")]
+    NotText { line: usize, encoding: &'static str },
+    #[error("the source is larger than {} MiB", MOST_SOURCE_BYTES >> 20)]
+    TooLarge,
 }
 
 impl DecodeError {
-    pub const HELP: &str = "save the file as UTF-8";
+    pub fn help(&self) -> &'static str {
+        match self {
+            DecodeError::NotText { .. } => "save the file as UTF-8",
+            DecodeError::TooLarge => "keep numbers in a data file, and `load` it",
+        }
+    }
 
     fn after(good: &str, encoding: &'static str) -> Self {
-        DecodeError { line: good.matches('\n').count() + 1, encoding }
+        DecodeError::NotText { line: good.matches('\n').count() + 1, encoding }
     }
 }
 
 /// Reads UTF-8, or UTF-16 with a byte order mark. The text has no such mark, and its lines end in `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
     let (text, encoding) = match bytes {
+        _ if bytes.len() > MOST_SOURCE_BYTES => return Err(DecodeError::TooLarge),
         [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, "UTF-16"),
         [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, "UTF-16"),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => (utf8(rest)?, "UTF-8"),

@@ -29,7 +29,7 @@ pub mod tree;
 
 pub use children::Node;
 pub use cursor::{Cursor, OpenCall, is_name, start_of_last_name};
-pub use decode::{DecodeError, decode};
+pub use decode::{DecodeError, MOST_SOURCE_BYTES, decode};
 pub use entries::{Class, Ending, classify, continues, ending};
 pub use format::{Style, format};
 pub use names::{name_length, normalize};

@@ -229,8 +229,8 @@ fn a_device_asked_for_by_name_never_falls_back() {
 fn memory_that_runs_out_is_an_error_at_its_line() {
     let shell = Shell::with("ATTN n → 1000\n⭐ x := linspace(0, 1, n)\n");
     shell.run("main.shm --memory-limit 9kB").ok();
-    shell.run("main.shm --memory-limit 7kB").fails(1, &["main.shm:2:", "8000 bytes", "7000"]);
-    shell.run("main.shm --set n=100000000000000").fails(1, &["main.shm:2:"]);
+    shell.run("main.shm --memory-limit 7kB").fails(1, &["main.shm:2:", "`x`", "8000 bytes", "7000"]);
+    shell.run("main.shm --set n=100000000000000").fails(1, &["main.shm:2:", "`x`", "800.0 TB"]);
 }
 
 #[test]

@@ -5,10 +5,14 @@ mod compiled;
 mod derivatives;
 mod devices;
 mod diagnostics;
+#[cfg(target_os = "linux")]
+mod faults;
 mod files;
 mod format;
 mod inputs;
 mod library;
+#[cfg(target_os = "linux")]
+mod limits;
 mod lsp;
 mod pages;
 mod pictures;

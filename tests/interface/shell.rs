@@ -42,6 +42,20 @@ impl Shell {
         command
     }
 
+    /// A command that runs under a limit such as `RLIMIT_AS`.
+    #[cfg(target_os = "linux")]
+    pub fn limited(&self, line: &str, resource: i32, most: u64) -> Command {
+        let mut command = self.command(&line.split_whitespace().collect::<Vec<_>>());
+        let limit = move || {
+            // SAFETY: the call only reads the limit.
+            unsafe { libc::setrlimit(resource as _, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+            Ok(())
+        };
+        // SAFETY: a forked child may call `setrlimit`.
+        unsafe { std::os::unix::process::CommandExt::pre_exec(&mut command, limit) };
+        command
+    }
+
     /// The words of `line` are parted by spaces.
     pub fn run(&self, line: &str) -> Done {
         finish(&mut self.command(&line.split_whitespace().collect::<Vec<_>>()), "")

@@ -127,11 +127,13 @@ impl<F: Function> Routine for Once<F> {
     #[inline(always)]
     unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, _: &mut State) {
         let [a, b, c, _] = step.inputs;
+        // SAFETY: by the contract, the operands are prepared slots of this program.
         unsafe { slots.set(step.out, evaluate::<F, FMA>(slots.get(a), slots.get(b), slots.get(c))) }
     }
 }
 
 unsafe fn branch<F: Function<Out = u8>>(step: *const Step, slots: Slots, state: &mut State) -> *const Step {
+    // SAFETY: by the contract, the operands are prepared slots, and both ways on are steps.
     unsafe {
         let [a, b, when, _] = (*step).inputs;
         let result = evaluate::<F, false>(slots.get(a), slots.get(b), F::C::default());
@@ -169,6 +171,7 @@ struct Map<F, const UNROLL: bool = false>(PhantomData<F>);
 impl<F: Function, const UNROLL: bool> Routine for Map<F, UNROLL> {
     #[inline(always)]
     unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
+        // SAFETY: operands that vary have room for every active lane, in whole chunks.
         unsafe {
             let mut a = slots.chunks(step.inputs[0], &mut state.spares[0]);
             let mut b = slots.chunks(step.inputs[1], &mut state.spares[1]);
@@ -198,6 +201,7 @@ impl<T: Element, F: Function<A = T, B = T, Out = T>> Routine for Combine<F> {
     #[inline(always)]
     unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
         let absent = [F::C::default(); CHUNK];
+        // SAFETY: the terms and the spare have room for every active lane, in whole chunks.
         unsafe {
             let mut from = slots.address::<Chunk<T>>(step.inputs[0]);
             let spare = slots.address::<Chunk<T>>(step.inputs[1]);

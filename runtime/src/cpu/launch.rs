@@ -124,6 +124,7 @@ impl Launch<'_> {
         match &self.program.0 {
             Form::Interpreted(code) => {
                 let (slots, lanes) = (Slots(start.wrapping_add(slots_at).cast()), code.lanes);
+                // SAFETY: the slots and the scratch memory were laid out for this code, and are this thread's own.
                 unsafe { self.prepare(code, slots, start.cast()) };
                 for group in groups {
                     let spares = [Spare::EMPTY; 3];
@@ -139,9 +140,11 @@ impl Launch<'_> {
                     };
                     let mut step = code.steps.as_ptr();
                     while !step.is_null() {
+                        // SAFETY: the steps were linked for this processor, their slots are prepared, and each gives the next or null.
                         step = unsafe { ((*step).run)(step, slots, &mut state) };
                     }
                     if let Some((check, lane)) = state.failure {
+                        // SAFETY: the slots still hold what the check saw, and the lane is an active one.
                         self.record(group, unsafe { failure_of(code, check, lane, slots) });
                     }
                     counting.inspect(|monitor| monitor.advance());
@@ -159,6 +162,7 @@ impl Launch<'_> {
                     values: [0; FAILURE_VALUES],
                 };
                 for group in groups {
+                    // SAFETY: the code was compiled for this frame, and confines its accesses to the buffers in it.
                     if unsafe { (code.entry)(&mut frame, group) } != 0 {
                         self.record(group, Failure { fault: frame.fault as u32, values: frame.values });
                     }
@@ -172,6 +176,7 @@ impl Launch<'_> {
     unsafe fn prepare(&self, code: &Linked, slots: Slots, scratch: *mut u8) {
         for &(slot, preset) in &code.presets {
             let slot = Operand(slot);
+            // SAFETY: the caller laid out a slot for each preset, and the scratch memory that they point into.
             unsafe {
                 match preset {
                     Preset::Bits(bits) => slots.set(slot, bits),
@@ -199,6 +204,7 @@ unsafe fn failure_of(code: &Linked, check: u32, lane: usize, slots: Slots) -> Fa
     let check = &code.checks[check as usize];
     let mut values = [0; FAILURE_VALUES];
     for (bits, &(operand, ty)) in values.iter_mut().zip(&check.values) {
+        // SAFETY: each value is a prepared slot of the type given, and one that varies has this lane.
         *bits = unsafe {
             match ty.bytes() {
                 _ if !operand.varies() => low_bits(slots.get(operand), ty),

@@ -1,7 +1,7 @@
 //! What routines run on: steps, slots, the state of a group, and the instruction sets.
 //!
-//! Every `unsafe fn` of the interpreter asks the same of its caller: the step was linked from valid bytecode, for an
-//! instruction set that this processor has; the slots were prepared for its program; and addresses are in bounds.
+//! Every `unsafe fn` of the interpreter has one *contract* with its caller: the step was linked from valid bytecode, for
+//! an instruction set that this processor has; the slots were prepared for its program; and addresses are in bounds.
 
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -101,22 +101,26 @@ impl Slots {
     /// The value of an operand that is uniform.
     #[inline(always)]
     pub unsafe fn get<T: Element>(self, operand: Operand) -> T {
+        // SAFETY: by the contract, the slot exists.
         T::from_slot(unsafe { *self.0.wrapping_add(operand.0 as usize) })
     }
 
     #[inline(always)]
     pub unsafe fn set<T: Element>(self, operand: Operand, value: T) {
+        // SAFETY: by the contract, the slot exists.
         unsafe { *self.0.wrapping_add(operand.0 as usize) = value.to_slot() }
     }
 
     /// The first element of a memory, or the first lane of an operand that varies.
     #[inline(always)]
     pub unsafe fn address<T>(self, operand: Operand) -> *mut T {
+        // SAFETY: by the contract, the slot exists.
         std::ptr::with_exposed_provenance_mut(unsafe { *self.0.wrapping_add(operand.slot()) } as usize)
     }
 
     #[inline(always)]
     pub unsafe fn point<T>(self, operand: Operand, at: *mut T) {
+        // SAFETY: by the contract, the slot exists.
         unsafe { *self.0.wrapping_add(operand.slot()) = at.expose_provenance() as u64 }
     }
 
@@ -124,6 +128,7 @@ impl Slots {
     /// loop serves every mix of operands.
     #[inline(always)]
     pub unsafe fn chunks<T: Element>(self, operand: Operand, spare: &mut Spare) -> Walk<Chunk<T>> {
+        // SAFETY: a spare has the size and alignment of the widest chunk, and the slot exists.
         unsafe {
             if size_of::<T>() == 0 || !operand.varies() {
                 let at = spare.0.as_mut_ptr().cast::<Chunk<T>>();
@@ -138,6 +143,7 @@ impl Slots {
     /// Walks an operand lane by lane. A uniform one is put in `spare`.
     #[inline(always)]
     pub unsafe fn lanes<T: Element>(self, operand: Operand, spare: &mut T) -> Walk<T> {
+        // SAFETY: by the contract, the slot exists.
         unsafe {
             if operand.varies() {
                 Walk { at: self.address(operand), step: 1 }
@@ -165,6 +171,7 @@ pub struct Walk<T> {
 impl<T> Walk<T> {
     #[inline(always)]
     pub unsafe fn next<'a>(&mut self) -> &'a T {
+        // SAFETY: the caller takes no more items than the operand has.
         let item = unsafe { &*self.at };
         self.at = self.at.wrapping_add(self.step);
         item
@@ -175,11 +182,13 @@ impl<T> Walk<T> {
 #[inline(always)]
 pub unsafe fn proceed(step: *const Step, slots: Slots, state: &mut State) -> *const Step {
     let next = step.wrapping_add(1);
+    // SAFETY: valid bytecode ends in a step that does not proceed, so there is a next.
     unsafe { ((*next).run)(next, slots, state) }
 }
 
 #[inline(always)]
 pub unsafe fn jump(step: *const Step) -> *const Step {
+    // SAFETY: by the contract, the step is live.
     step.wrapping_offset(unsafe { (*step).extra } as i32 as isize)
 }
 
@@ -295,6 +304,7 @@ impl InstructionSet {
 const BASELINE_FMA: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
 
 pub unsafe fn baseline<R: Routine>(step: *const Step, slots: Slots, state: &mut State) -> *const Step {
+    // SAFETY: the routine has the same contract.
     unsafe {
         R::run::<BASELINE_FMA>(&*step, slots, state);
         proceed(step, slots, state)
@@ -304,6 +314,7 @@ pub unsafe fn baseline<R: Routine>(step: *const Step, slots: Slots, state: &mut 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
 unsafe fn avx2<R: Routine>(step: *const Step, slots: Slots, state: &mut State) -> *const Step {
+    // SAFETY: the routine has the same contract, which includes these instructions.
     unsafe {
         R::run::<true>(&*step, slots, state);
         proceed(step, slots, state)
@@ -313,6 +324,7 @@ unsafe fn avx2<R: Routine>(step: *const Step, slots: Slots, state: &mut State) -
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")]
 unsafe fn avx512<R: Routine>(step: *const Step, slots: Slots, state: &mut State) -> *const Step {
+    // SAFETY: the routine has the same contract, which includes these instructions.
     unsafe {
         R::run::<true>(&*step, slots, state);
         proceed(step, slots, state)

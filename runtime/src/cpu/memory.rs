@@ -114,12 +114,14 @@ fn extreme<const GREATEST: bool>(ty: Scalar) -> Run {
 /// The element `base` of the step's memory. It need not exist if lane 0 is masked.
 #[inline(always)]
 unsafe fn element<T>(step: &Step, slots: Slots) -> *mut T {
+    // SAFETY: by the contract, the operands are prepared slots of this program.
     unsafe { slots.address::<T>(step.inputs[0]).wrapping_offset(slots.get::<i64>(step.inputs[1]) as isize) }
 }
 
 /// The element of lane 0.
 #[inline(always)]
 unsafe fn first_element<T>(step: &Step, slots: Slots, state: &State, stride: i64) -> *mut T {
+    // SAFETY: by the contract, the operands are prepared slots of this program.
     unsafe { element::<T>(step, slots).wrapping_offset(stride.wrapping_mul(state.first) as isize) }
 }
 
@@ -129,12 +131,14 @@ unsafe fn partial<'a>(mask: Operand, slots: Slots, state: &State) -> Option<&'a 
     if !mask.varies() {
         return None;
     }
+    // SAFETY: the mask varies, so it is a set of flags.
     let flags = unsafe { active_flags(mask, slots, state) };
     if all(flags) { None } else { Some(flags) }
 }
 
 #[inline(always)]
 unsafe fn copy_live<T: Element>(from: *const T, to: *mut T, count: usize, mask: Option<&[u8]>) {
+    // SAFETY: by the contract, the address of each live lane is in bounds.
     unsafe {
         let Some(flags) = mask else { return ptr::copy(from, to, count) };
         for (lane, &live) in flags.iter().enumerate() {
@@ -152,6 +156,7 @@ macro_rules! routine {
         impl<$T: Element $(, const $constant: $kind)?> Routine for $name<$T $(, $constant)?> {
             #[inline(always)]
             unsafe fn run<const FMA: bool>($step: &Step, $slots: Slots, $state: &mut State) {
+                // SAFETY: by the contract, the address of each live lane is in bounds.
                 unsafe { $body }
             }
         }
@@ -234,6 +239,7 @@ impl<T: Element, I: Element + Into<i64>> Routine for Gather<T, I> {
     #[inline(always)]
     unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
         let [memory, offsets, mask, _] = step.inputs;
+        // SAFETY: by the contract, the offset of each live lane is in bounds.
         unsafe {
             let (memory, offsets) = (slots.address::<T>(memory), slots.address::<I>(offsets));
             let out = slots.address::<T>(step.out);
@@ -251,6 +257,7 @@ impl<T: Element, I: Element + Into<i64>, U: Update<T>> Routine for Scatter<T, I,
     unsafe fn run<const FMA: bool>(step: &Step, slots: Slots, state: &mut State) {
         let [memory, offsets, mask, values] = step.inputs;
         let mut spares = (I::default(), T::default(), 0u8);
+        // SAFETY: by the contract, the offset of each live lane is in bounds.
         unsafe {
             let memory = slots.address::<T>(memory);
             let mut offsets = slots.lanes(offsets, &mut spares.0);
@@ -277,6 +284,7 @@ struct Replace;
 impl<T> Update<T> for Replace {
     #[inline(always)]
     unsafe fn update(at: *mut T, value: T) {
+        // SAFETY: the caller gives an element that no other thread touches.
         unsafe { at.write(value) }
     }
 }
@@ -286,6 +294,7 @@ struct Extreme<const GREATEST: bool>;
 impl<T: Element + PartialOrd, const GREATEST: bool> Update<T> for Extreme<GREATEST> {
     #[inline(always)]
     unsafe fn update(at: *mut T, value: T) {
+        // SAFETY: the caller gives an element that no other thread touches.
         let old = unsafe { &mut *at };
         let is_nan = value.partial_cmp(&value).is_none();
         if is_nan || if GREATEST { value > *old } else { value < *old } {
@@ -300,7 +309,9 @@ macro_rules! updates {
         $(impl Update<$ty> for $name {
             #[inline(always)]
             unsafe fn update(at: *mut $ty, $value: $ty) {
+                // SAFETY: the caller gives an element that no other thread touches.
                 let $old = unsafe { *at };
+                // SAFETY: as above.
                 unsafe { *at = $new }
             }
         })*

@@ -54,8 +54,8 @@ pub fn survey() -> Survey {
 fn describe(ordinal: usize) -> Result<GpuFound, DeviceError> {
     let (gpu, mut free, mut total_bytes) = (Gpu::find(ordinal)?, 0, 0);
     // SAFETY: the pointers are to locals.
-    Queue::new(gpu.context()?)?
-        .call("give its memory", || unsafe { calls::cuMemGetInfo_v2(&mut free, &mut total_bytes) })?;
+    let ask = || unsafe { calls::cuMemGetInfo_v2(&mut free, &mut total_bytes) };
+    Queue::new(gpu.context()?)?.call("give its memory", ask)?;
     Ok(GpuFound {
         name: gpu.name,
         capability: driver::dotted(gpu.architecture),

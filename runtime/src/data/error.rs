@@ -59,6 +59,7 @@ impl From<io::Error> for DataError {
         match error.kind() {
             io::ErrorKind::NotFound => DataError { is_missing: true, ..Self::new("there is no such file") },
             io::ErrorKind::IsADirectory => Self::new("this is a folder, not a file"),
+            io::ErrorKind::StorageFull => Self::new("the disk is full"),
             io::ErrorKind::UnexpectedEof => Self::new("the file ends too soon"),
             _ => {
                 let text = error.to_string();

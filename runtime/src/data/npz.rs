@@ -8,6 +8,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::error::excerpt;
 use super::{DataError, Source, names, npy};
+use crate::bytes::machine_bytes;
 use crate::value::Value;
 
 /// Deflate shrinks nothing by more than this.
@@ -35,6 +36,11 @@ fn read_archive(reader: impl Read + Seek, len: usize) -> Result<Value, DataError
     let mut archive = ZipArchive::new(reader)?;
     let mut room = len.saturating_mul(BEST_RATIO);
     let mut entries = Vec::new();
+    if let Some(unpacked) =
+        archive.decompressed_size().filter(|&all| all <= room as u128 && all > machine_bytes() as u128)
+    {
+        return Err(DataError::new(format!("it unpacks to {unpacked} bytes, which is more than memory holds")));
+    }
     for index in 0..archive.len() {
         let mut member = archive.by_index(index)?;
         if member.is_dir() || member.name().starts_with("__MACOSX/") {

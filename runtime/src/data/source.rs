@@ -7,7 +7,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::DataError;
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, machine_bytes};
 
 /// Bytes that one thread reads at a time. Most of a read's cost is in faulting pages in, which threads can share.
 const BLOCK: usize = 1 << 23;
@@ -24,14 +24,18 @@ pub(super) enum Source {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self, DataError> {
-        let mut file = File::open(path)?;
+        let file = File::open(path)?;
         let metadata = file.metadata()?;
         if metadata.is_file() && metadata.len() > 0 {
             let len = usize::try_from(metadata.len()).map_err(|_| DataError::new("the file is too large"))?;
             return Ok(Source::File { file, len });
         }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
+        // A device may never end. The table that is read from a pipe needs room beside its text.
+        let (mut bytes, most) = (Vec::new(), machine_bytes() / 4);
+        if file.take(most as u64 + 1).read_to_end(&mut bytes)? > most {
+            return Err(DataError::new("this pipe or device holds more than a quarter of what memory does")
+                .with_help("write the data to a file first"));
+        }
         Ok(Source::Memory(bytes))
     }
 

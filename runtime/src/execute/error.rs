@@ -34,6 +34,8 @@ pub enum Cause {
     },
     /// Calls nest deeper than [`MAX_CALL_DEPTH`](super::MAX_CALL_DEPTH).
     TooDeep,
+    /// A text would be longer than [`MAX_TEXT_BYTES`](super::MAX_TEXT_BYTES).
+    TextTooLong,
     /// The run's [`Monitor`](crate::monitor::Monitor) stopped it.
     Stopped,
     Device(DeviceError),

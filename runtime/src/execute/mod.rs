@@ -27,9 +27,9 @@ pub use algebra::largest_job;
 pub use error::{Cause, RunError, SinkError};
 pub use keep::Resident;
 pub use load::Loaded;
-pub use pool::machine_bytes;
 pub use profile::{Event, Profile, Total, Work};
 pub use steps::MAX_CALL_DEPTH;
+pub use texts::MAX_TEXT_BYTES;
 pub use workspace::Workspace;
 
 use self::memory::{BufferId, Memory};

@@ -1,9 +1,8 @@
 //! Blocks of host memory, kept for reuse so that a warm run faults in no fresh pages.
 
-use std::fs;
 use std::sync::Arc;
 
-use crate::bytes::{Bytes, OutOfMemory};
+use crate::bytes::{Bytes, OutOfMemory, machine_bytes};
 
 const SMALLEST_BLOCK: usize = 64;
 /// Each doubling of size has 2² classes, so a block is at most a quarter larger than what was asked.
@@ -100,18 +99,6 @@ pub fn is_unshared(block: &Arc<Bytes>) -> bool {
     let is_alone = Arc::strong_count(block) == 1;
     std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
     is_alone
-}
-
-/// The memory and swap that this process could have, where the system says.
-pub fn machine_bytes() -> usize {
-    let number = |path: &str| fs::read_to_string(path).ok()?.trim().parse::<usize>().ok();
-    let table = fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let entry = |name: &str| {
-        let kibibytes = table.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?;
-        kibibytes.parse::<usize>().ok()?.checked_mul(1024)
-    };
-    let memory = [entry("MemTotal:"), number("/sys/fs/cgroup/memory.max")].into_iter().flatten().min();
-    memory.unwrap_or(usize::MAX).saturating_add(entry("SwapTotal:").unwrap_or(0))
 }
 
 #[cfg(test)]

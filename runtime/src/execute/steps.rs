@@ -80,8 +80,11 @@ impl Run<'_> {
                 &Step::Load { load, when, path, ref sizes, ref leaves, origin } => {
                     self.load(load, [when, path], (sizes, leaves), origin, sink).map_err(|error| error.at(origin))?;
                 }
-                &Step::Format { to, template, ref leaves } => {
-                    let text = self.fill(&self.plan.templates[template], leaves)?;
+                &Step::Format { to, template, ref leaves, origin } => {
+                    let text = self.fill(&self.plan.templates[template], leaves).map_err(|error| error.at(origin))?;
+                    if text.len() > super::MAX_TEXT_BYTES {
+                        return Err(RunError::from(Cause::TextTooLong).at(origin));
+                    }
                     let code = self.texts.code(&text);
                     self.put_scalar(to, code.into(), Scalar::Text)?;
                 }

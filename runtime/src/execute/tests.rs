@@ -273,7 +273,7 @@ fn trying_out_multiplies_once_and_only_if_the_plan_has_one() {
 fn leaves_become_records_and_text() {
     let fields = vec![("name".to_owned(), Layout::Leaf), ("z".to_owned(), Layout::Complex)];
     let rows = Layout::Rows { rank: 1, item: Box::new(Layout::Record(fields)) };
-    let format = Step::Format { to: Slot(3), template: 0, leaves: vec![tensor(2, Scalar::F64, &[])] };
+    let format = Step::Format { to: Slot(3), template: 0, leaves: vec![tensor(2, Scalar::F64, &[])], origin: 0 };
     let leaves = vec![tensor(0, Scalar::Text, &[2]), tensor(1, Scalar::F32, &[2, 2]), tensor(3, Scalar::Text, &[])];
     let mut rig = Rig::new(vec![input(0, 0), input(1, 1), input(2, 2), format], leaves);
     rig.plan.texts = vec![String::new(), "b".to_owned()];

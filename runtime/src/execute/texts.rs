@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 use crate::bytes::{Bytes, OutOfMemory};
 use crate::value::TextArray;
 
+/// The longest text that a program may make.
+pub const MAX_TEXT_BYTES: usize = 64 << 20;
+
 pub struct Texts {
     items: Vec<Arc<str>>,
     codes: FxHashMap<Arc<str>, u32>,

@@ -108,7 +108,7 @@ fn table(checker: &mut Checker, call: &Call) -> Checked<Value> {
                 labelled.push((label(position), if is_nested { table(checker, &nested)? } else { part.clone() }));
             }
             let parts = checker.side_by_side(&labelled)?.into();
-            Ok(Value::Group(Group { names: group.names.clone(), parts, rank: 1 }))
+            Ok(Value::Group(Group::new(group.names.clone(), parts, 1)))
         }
         None => checker.fail(format!("`table` needs a record of arrays, not {}", checker.a_value(&columns.value))),
     }
@@ -139,6 +139,6 @@ impl Checker<'_> {
         }
         let columns: Vec<(String, Value)> =
             arrays.iter().map(|array| (self.quote(array.span), array.value.clone())).collect();
-        Ok(Value::Group(Group { names: None, parts: self.side_by_side(&columns)?.into(), rank: 1 }))
+        Ok(Value::Group(Group::new(None, self.side_by_side(&columns)?.into(), 1)))
     }
 }

@@ -21,7 +21,7 @@ fn unique(checker: &mut Checker, call: &Call) -> Checked<Value> {
     let axis = checker.axis(axis, rank)?;
     // As the one part of a tuple, a whole row is one item.
     let rows = checker.moved_axis(&call[0].value, axis, 0);
-    let rows = checker.without_repeats(&Value::Group(Group { names: None, parts: [rows].into(), rank: 1 }))?;
+    let rows = checker.without_repeats(&Value::Group(Group::new(None, [rows].into(), 1)))?;
     Ok(rows.as_group().map_or(rows.clone(), |rows| checker.moved_axis(&rows.parts[0], 0, axis)))
 }
 

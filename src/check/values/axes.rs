@@ -22,7 +22,7 @@ impl Checker<'_> {
     /// The vector of all items, in row-major order.
     pub fn flattened(&mut self, array: &Value) -> Value {
         let shape = self.shape(array);
-        let count = self.graph.product(&shape);
+        let count = self.element_count(&shape);
         self.facts.sizes.insert(count);
         if shape.len() == 1 { array.clone() } else { self.reshaped(array, &[count]) }
     }

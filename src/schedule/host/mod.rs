@@ -166,7 +166,7 @@ impl Host {
             }
             Op::Format(template) => {
                 let leaves = operands.iter().map(|&leaf| self.tensor(leaf)).collect();
-                self.fill(|to| Step::Format { to, template: template as usize, leaves })
+                self.fill(|to| Step::Format { to, template: template as usize, leaves, origin })
             }
             Op::Effect(action) => {
                 let leaves = operands[2..].iter().map(|&leaf| self.tensor(leaf)).collect();

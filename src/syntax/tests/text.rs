@@ -55,10 +55,10 @@ fn encodings() {
     for bytes in [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), "\u{feff}θ\r\n𝑥".into(), "θ\r𝑥".into()] {
         assert_eq!(decode(&bytes).as_deref(), Ok("θ\n𝑥"));
     }
-    assert_eq!(decode(b"a\nGr\xf6\xdfe"), Err(DecodeError { line: 2, encoding: "UTF-8" }));
-    assert_eq!(decode(b"x\0 \0"), Err(DecodeError { line: 1, encoding: "UTF-8" }));
-    assert_eq!(decode(b"\xff\xfex\0\n"), Err(DecodeError { line: 1, encoding: "UTF-16" }));
-    assert_eq!(decode(b"\xff\xfe\n\0\0\xd8"), Err(DecodeError { line: 2, encoding: "UTF-16" }));
+    assert_eq!(decode(b"a\nGr\xf6\xdfe"), Err(DecodeError::NotText { line: 2, encoding: "UTF-8" }));
+    assert_eq!(decode(b"x\0 \0"), Err(DecodeError::NotText { line: 1, encoding: "UTF-8" }));
+    assert_eq!(decode(b"\xff\xfex\0\n"), Err(DecodeError::NotText { line: 1, encoding: "UTF-16" }));
+    assert_eq!(decode(b"\xff\xfe\n\0\0\xd8"), Err(DecodeError::NotText { line: 2, encoding: "UTF-16" }));
 }
 
 #[test]

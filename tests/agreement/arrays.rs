@@ -1,0 +1,151 @@
+//! Expressions of a given shape.
+
+use crate::scope::{Kind, Size, Writer, elements, list};
+
+impl Writer<'_> {
+    pub fn array(&mut self, kind: Kind, shape: &[Size]) -> String {
+        if shape.is_empty() {
+            return self.scalar(kind);
+        }
+        let filler = if kind == Kind::Real { "0.5" } else { "1" };
+        self.part("array", |this| this.array_form(kind, shape))
+            .unwrap_or_else(|| format!("full([{}], {filler})", list(shape)))
+    }
+
+    fn array_form(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
+        let (&last, outer) = shape.split_last()?;
+        Some(match self.form(5, 30) {
+            0 => return None,
+            1..=4 | 20..=22 => match self.variable(|each| each.kind == kind && each.shape.ends_with(shape)) {
+                Some(found) if found.shape == shape => found.name,
+                Some(found) => {
+                    format!("{}[{}]", found.name, list(self.indices(&found.shape[..found.shape.len() - shape.len()])?))
+                }
+                None => self.comprehension(kind, shape)?,
+            },
+            5..=8 => self.comprehension(kind, shape)?,
+            9..=12 => {
+                let other = match self.choices.below(4) {
+                    2 => self.array(kind, &shape[1..]),
+                    3 if shape.len() == 2 => format!("{}[:, newaxis]", self.array(kind, outer)),
+                    _ => self.array(kind, shape),
+                };
+                let own = self.array(kind, shape);
+                if self.choices.one_in(2) {
+                    self.combined(kind, &other, &own)
+                } else {
+                    self.combined(kind, &own, &other)
+                }
+            }
+            13 => format!(
+                "where({} mod 3 = 0, {}, {})",
+                self.array(Kind::Int, shape),
+                self.array(kind, shape),
+                self.scalar(kind)
+            ),
+            14..=17 => self.rearranged(kind, shape)?,
+            18 | 19 => {
+                let (size, axis) = (self.size(shape)?, self.choices.below(shape.len() + 1));
+                let all = self.array(kind, &[&shape[..axis], &[size], &shape[axis..]].concat());
+                match (kind, self.choices.one_in(3) && size.len > 0) {
+                    (_, true) => format!("{}({all}, axis: {axis})", self.choices.word("max min")),
+                    (Kind::Real, _) => format!("(∑({all}, axis: {axis}) / ({size} + 1))"),
+                    (Kind::Int, _) => format!("(∑({all}, axis: {axis}) mod 31)"),
+                }
+            }
+            23 | 24 if shape.len() <= 2 => {
+                let inner = self.size(shape)?;
+                let product =
+                    format!("{} ⊗ {}", self.array(kind, &[outer, &[inner]].concat()), self.array(kind, &[inner, last]));
+                if kind == Kind::Real {
+                    format!("(({product}) / ({inner} + 1))")
+                } else {
+                    format!("(({product}) mod 31)")
+                }
+            }
+            25 => {
+                let axis = self.choices.below(shape.len());
+                let sums = format!("cumsum({}, axis: {axis})", self.array(kind, shape));
+                if kind == Kind::Real {
+                    format!("({sums} / ({} + 1))", shape[axis])
+                } else {
+                    format!("({sums} mod 31)")
+                }
+            }
+            _ if kind == Kind::Int => format!("{}({})", self.choices.word("abs argsort sign"), self.array(kind, shape)),
+            26 => self.algebra(shape)?,
+            _ => {
+                let x = self.array(kind, shape);
+                self.function_of(&x, false)
+            }
+        })
+    }
+
+    fn comprehension(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
+        let bound = if shape.len() > 1 && self.choices.one_in(4) { 1 } else { shape.len() };
+        let binders: Option<Vec<String>> = shape[..bound].iter().map(|&size| Some(self.bind_index(size)?.0)).collect();
+        let binders = list(binders?);
+        Some(format!("[{} ∀ {binders}]", self.array(kind, &shape[bound..])))
+    }
+
+    /// The elements of another array, in another order.
+    fn rearranged(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
+        let (first, axis, turned) =
+            (shape[0], self.choices.below(shape.len()), shape.iter().rev().copied().collect::<Vec<_>>());
+        Some(match self.choices.below(9) {
+            0 => format!("reverse({}, axis: {axis})", self.array(kind, shape)),
+            1 | 2 if shape.len() > 1 => format!("transpose({})", self.array(kind, &turned)),
+            3 => format!("roll({}, {}, axis: {axis})", self.array(kind, shape), self.int()),
+            4 => format!(
+                "concat({}[div({first}, 3):], {}[:div({first}, 3)])",
+                self.array(kind, shape),
+                self.array(kind, shape)
+            ),
+            5 => format!("reshape({}, [{}])", self.array(kind, &turned), list(shape)),
+            6 => {
+                let source = self.size(&shape[1..]).filter(|size| size.len > 0)?;
+                format!(
+                    "{}[{} mod {source}]",
+                    self.array(kind, &[&[source], &shape[1..]].concat()),
+                    self.array(Kind::Int, &[first])
+                )
+            }
+            7 if shape.iter().all(|size| size.len > 0) => {
+                let (mode, cuts) = (
+                    self.choices.word("constant edge wrap"),
+                    list(shape.iter().map(|_| self.choices.word("2: :-2 1:-1"))),
+                );
+                format!("pad({}, 1, mode: \"{mode}\")[{cuts}]", self.array(kind, shape))
+            }
+            _ => format!("sort({}, axis: {axis})", self.array(kind, shape)),
+        })
+    }
+
+    fn algebra(&mut self, shape: &[Size]) -> Option<String> {
+        let real = Kind::Real;
+        if shape.iter().any(|size| size.len == 0) {
+            return None;
+        }
+        Some(match (shape, self.choices.below(4)) {
+            (&[rows, width], 1 | 2) => {
+                let keys = self.size(shape).filter(|size| size.len > 0)?;
+                let depth = self.size(&[rows, keys])?;
+                let scores = format!(
+                    "{} ⊗ {}ᵀ / ({depth} + 1)",
+                    self.array(real, &[rows, depth]),
+                    self.array(real, &[keys, depth])
+                );
+                format!("(softmax({scores}) ⊗ {})", self.array(real, &[keys, width]))
+            }
+            (&[size], 1) if self.affords(elements(&[size; 3])) && !self.has_nan => {
+                format!(
+                    "solve(2eye({size}) + tanh({}) / {size}, {})",
+                    self.array(real, &[size, size]),
+                    self.array(real, shape)
+                )
+            }
+            (&[size], 2) => format!("(imag(fft({})) / {size})", self.array(real, shape)),
+            _ => format!("softmax({})", self.array(real, shape)),
+        })
+    }
+}
