@@ -19,6 +19,8 @@ const WORK_OF_STATEMENT: f64 = 2e6;
 const SCALAR_SLOWDOWN: f64 = 20.0;
 /// A loop that ends on a condition may run for any time. If it is this short, compiling it costs little.
 const SHORT_KERNEL: f64 = 100.0;
+/// Past this many statements, LLVM's time grows with their square, and a kernel has to repay it on any device.
+const LONG_KERNEL: f64 = 4000.0;
 
 impl Program {
     /// For each kernel, whether a single run would compile it.
@@ -51,9 +53,9 @@ fn is_wanted(scheduled: &Scheduled, device: Device, launches: f64) -> bool {
     let work = launches * scheduled.work * if is_scalar { SCALAR_SLOWDOWN } else { 1.0 };
     match device {
         Device::Interp | Device::Rehearsal => false,
-        Device::Cpu => true,
+        Device::Cpu if statements <= LONG_KERNEL => true,
         _ => {
-            work > WORK_OF_START + statements * WORK_OF_STATEMENT
+            work > WORK_OF_START + statements * WORK_OF_STATEMENT * (statements / LONG_KERNEL).max(1.0)
                 || (has_while && is_scalar && statements <= SHORT_KERNEL)
         }
     }

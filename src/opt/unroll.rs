@@ -5,6 +5,8 @@ use crate::ir::{Graph, Id, Op, Reducer, Rule};
 const MAX_TERMS: i64 = 8;
 /// The most nodes that the written-out terms may have together.
 const MAX_NODES: usize = 256;
+/// And the most loops, each of which may yet have much fused into it.
+const MAX_LOOPS: usize = 24;
 
 pub struct Unroll;
 
@@ -14,7 +16,9 @@ impl Rule for Unroll {
             return id;
         };
         let Some(count @ 1..=MAX_TERMS) = graph.known_int(graph.extent(index)) else { return id };
-        if count as usize * graph.nodes_within(id).len() > MAX_NODES {
+        let within = graph.nodes_within(id);
+        let loops = within.iter().filter(|&&inner| graph[inner].op.is_heavy()).count();
+        if count as usize * within.len() > MAX_NODES || count as usize * loops > MAX_LOOPS {
             return id;
         }
         let term_at = |graph: &mut Graph, position: i64| {

@@ -1,5 +1,6 @@
 //! Rewrites the outermost parallel loop of a node as a sequential one, for bodies that no kernel can hold.
 
+use super::scan::rotated;
 use crate::ir::{Graph, Id, Loop, Monoid, Op, Reducer, Scalar, Scatter};
 
 /// A node with the same value.
@@ -8,6 +9,12 @@ pub fn serialize(graph: &mut Graph, id: Id) -> Id {
     let (op, ty, shape, operands) = (graph[id].op, graph[id].ty, graph.shape(id), graph.open(id));
     let (counter, body, always) = (operands[0], operands[operands.len() - 1], graph.bool(true));
     let indices = &operands[..operands.len() - 1];
+    if let Some(scan) = rotated(graph, id) {
+        // What no kernel can hold is in the scan, which a loop around it would only have rotated again.
+        let (scan, at) = (serialize(graph, scan), graph[body].operands[1..].to_vec());
+        let element = graph.index(scan, &at);
+        return graph.build(indices, element);
+    }
     let scatter = match op {
         Op::Reduce(reducer) => return reduction(graph, reducer, counter, body),
         Op::Scan(monoid) => {

@@ -174,7 +174,7 @@ impl Writer<'_> {
     fn update(&mut self) -> Option<String> {
         let variable = self.variable(|variable| variable.can_change)?;
         let (name, kind, shape) = (&variable.name, variable.kind, &variable.shape[..]);
-        self.affords(elements(shape)).then_some(())?;
+        self.part("cost", |this| this.spend(elements(shape)))?;
         let (target, value, only_adds) = match (self.choices.below(6), shape) {
             (1..=3, [_, ..]) => {
                 let given = if self.choices.one_in(3) { 1 } else { shape.len() };
