@@ -75,6 +75,10 @@ impl Sink for Silence<'_> {
         Ok(())
     }
 
+    fn takes_pictures(&self) -> bool {
+        false
+    }
+
     fn save(&mut self, _: &str, _: &Value) -> Result<(), SinkError> {
         Ok(())
     }

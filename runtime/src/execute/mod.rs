@@ -53,6 +53,11 @@ pub trait Sink {
 
     fn save_picture(&mut self, path: &str, bytes: &[u8]) -> Result<(), SinkError>;
 
+    /// Whether pictures are worth drawing for it.
+    fn takes_pictures(&self) -> bool {
+        true
+    }
+
     /// Reads a file for the `load` of that number.
     fn load(&mut self, load: usize, path: &str) -> Result<Loaded, SinkError>;
 }

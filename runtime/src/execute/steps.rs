@@ -313,10 +313,11 @@ impl Run<'_> {
                 let value = self.assemble(layout, &mut leaves)?;
                 sink.save(path.as_str().expect("the path of a file is one text"), &value)
             }
+            Action::Draw(..) if !sink.takes_pictures() => Ok(()),
             Action::Draw(kind, layout) => {
                 let parts = self.assemble(layout, &mut leaves)?;
                 let figure = picture::Figure::new(*kind, &parts)?;
-                match parts.field("file").and_then(|file| file.as_str()) {
+                match parts.field("file").and_then(|file| file.as_str()).filter(|path| !path.is_empty()) {
                     Some(path) => sink.save_picture(path, &figure.as_file(path).map_err(SinkError::Save)?),
                     None => sink.print(&figure.as_text()),
                 }

@@ -117,7 +117,7 @@ fn draw_on<B: DrawingBackend<ErrorType: 'static>>(
     if across.widest_label() > 7 {
         across = figure.axes(4, 6).0;
     }
-    let scale = (figure.picture == Picture::Heatmap).then(|| Axis::around(numbers(&figure.x), 6));
+    let scale = (figure.picture == Picture::Heatmap).then(|| Axis::around(numbers(&figure.matrix), 6));
     let names = figure.named().map(|(_, name)| name.chars().count().min(30));
     let key = scale.iter().map(Axis::widest_label).chain(names).max().map_or(0, |letters| 90 + LETTER * letters as i32);
     let room = |label: &str| if label.is_empty() { 0 } else { 2 * TEXT };
@@ -154,7 +154,7 @@ fn draw_on<B: DrawingBackend<ErrorType: 'static>>(
         let palette: Vec<[u8; 4]> =
             (0..=255).map(|step| opaque(ViridisRGB::get_color(f64::from(step) / 255.0))).collect();
         let colour = |part: f64| if part.is_nan() { [0; 4] } else { palette[(part * 255.0) as usize] };
-        let pixels = grid.means(&figure.x).into_iter().map(|mean| colour(scale.part(mean))).collect();
+        let pixels = grid.means(&figure.matrix).into_iter().map(|mean| colour(scale.part(mean))).collect();
         let bar = (0..grid.height).flat_map(|row| [colour(1.0 - row as f64 / grid.height as f64); 36]).collect();
         layers.push(Layer { corner, width: grid.width, pixels });
         layers.push(Layer { corner: (left, rows.start), width: 36, pixels: bar });
@@ -170,14 +170,14 @@ fn draw_on<B: DrawingBackend<ErrorType: 'static>>(
             page.draw(&PathElement::new(path, colour.stroke_width(LINE as u32)))
         }
     };
-    let series: Vec<Strokes> = figure.series.iter().map(|(_, y)| grid.strokes(figure.picture, &figure.x, y)).collect();
+    let series: Vec<Strokes> = figure.series.iter().map(|series| grid.strokes(series)).collect();
     let is_dense = series.iter().map(|strokes| strokes.pixels.len()).sum::<usize>() > MOST_POINTS;
     let mut layer = Layer { corner, width: grid.width, pixels: vec![[0; 4]; grid.width * grid.height] };
     for (number, strokes) in series.iter().enumerate() {
         // The thick lines of `plotters` grow spikes at sharp corners, unless they are SVG's own.
-        if is_dense || (figure.picture == Picture::Lines && is_bitmap) {
-            let radius = if figure.picture == Picture::Dots { DOT / 2 } else { LINE / 2 };
-            layer.paint(&grid.covered(strokes), radius, colour(number));
+        let has_lines = strokes.lines().any(|line| line.len() > 1);
+        if is_dense || (has_lines && is_bitmap) {
+            layer.paint(&grid.covered(strokes), if has_lines { LINE / 2 } else { DOT / 2 }, colour(number));
         }
         for line in strokes.lines().filter(|line| !is_dense && (line.len() == 1 || !is_bitmap)) {
             stroke(line, corner, colour(number))?;
@@ -187,7 +187,7 @@ fn draw_on<B: DrawingBackend<ErrorType: 'static>>(
     for (number, name) in figure.named().take(MOST_NAMES) {
         let y = rows.start + TEXT / 2 + number as i32 * (TEXT + 14);
         stroke(
-            if figure.picture == Picture::Dots { &[(20, 0)] } else { &[(0, 0), (40, 0)] },
+            if figure.series[number].is_joined { &[(0, 0), (40, 0)] } else { &[(20, 0)] },
             (left, y),
             colour(number),
         )?;

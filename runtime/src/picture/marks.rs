@@ -1,8 +1,7 @@
 //! Data, cut down to what a grid of pixels can show.
 
 use super::axis::Axis;
-use super::numbers;
-use crate::layout::Picture;
+use super::{Series, numbers};
 use crate::value::Array;
 
 /// From the top left.
@@ -17,13 +16,17 @@ pub struct Grid<'a> {
 
 impl Grid<'_> {
     /// The pixels of a series, in unbroken lines. A line of one pixel is a dot.
-    pub fn strokes(&self, picture: Picture, x: &Array, y: &Array) -> Strokes {
-        let pixels = numbers(x).iter().zip(numbers(y)).map(|(&x, &y)| self.pixel(x, y));
+    pub fn strokes(&self, series: &Series) -> Strokes {
+        let pixels = series.x.iter().zip(&series.y).map(|(&x, &y)| self.pixel(x, y));
         let mut strokes = Strokes::default();
-        if picture == Picture::Dots {
-            let mut is_taken = vec![false; self.width * self.height];
-            for pixel in pixels.flatten() {
+        if !series.is_joined {
+            let (mut is_taken, mut bars) = (vec![false; self.width * self.height], series.bars());
+            for (pixel, &x) in pixels.zip(&series.x) {
+                let bar = bars.next().and_then(|[low, high]| Some([self.pixel(x, low)?, self.pixel(x, high)?]));
+                let Some(pixel) = pixel else { continue };
                 if !std::mem::replace(&mut is_taken[self.position(pixel)], true) {
+                    strokes.pixels.extend(bar.into_iter().flatten());
+                    strokes.end_line();
                     strokes.pixels.push(pixel);
                     strokes.end_line();
                 }
@@ -125,8 +128,7 @@ mod tests {
         let mut y: Vec<f64> = x.iter().map(|x| x.sin()).collect();
         (y[12_345], y[70_000]) = (9.0, f64::NAN);
         let grid = Grid { across: &Axis::around(&x, 4), up: &Axis::around(&y, 4), width: 50, height: 20 };
-        let [x, y] = [x, y].map(|items| Array::new(&[items.len()], &items).unwrap());
-        let strokes = grid.strokes(Picture::Lines, &x, &y);
+        let strokes = grid.strokes(&Series { name: String::new(), x, y, error: None, is_joined: true });
         assert!(strokes.pixels.len() <= 4 * 51);
         assert!(strokes.pixels.contains(&(6, 0)));
         assert_eq!(strokes.lines().count(), 2);

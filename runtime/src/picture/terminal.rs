@@ -20,25 +20,25 @@ pub fn draw(figure: &Figure) -> String {
     let mut legend: Vec<String> = figure.named().map(|(series, name)| format!("{} {name}", symbol(series))).collect();
     let cells = match &figure.series[..] {
         _ if figure.picture == Picture::Heatmap => {
-            let scale = Axis::around(numbers(&figure.x), 4);
+            let scale = Axis::around(numbers(&figure.matrix), 4);
             let [low, high] = [scale.start, scale.end].map(|end| format!("{end:.3e}").parse().unwrap_or(end));
             legend.push(format!("{low:?} {} {high:?}", String::from_iter(SHADES)));
             let shade = |mean: f64| SHADES[((scale.part(mean) * SHADES.len() as f64) as usize).min(SHADES.len() - 1)];
-            grid.means(&figure.x).into_iter().map(|mean| if mean.is_nan() { ' ' } else { shade(mean) }).collect()
+            grid.means(&figure.matrix).into_iter().map(|mean| if mean.is_nan() { ' ' } else { shade(mean) }).collect()
         }
-        [(name, y)] if name.is_empty() => {
+        [only] if only.name.is_empty() => {
             let dots = Grid { width: 2 * COLUMNS, height: 4 * ROWS, ..grid };
-            braille(&dots.covered(&dots.strokes(figure.picture, &figure.x, y)))
+            braille(&dots.covered(&dots.strokes(only)))
         }
         series => {
             let mut cells = vec![' '; COLUMNS * ROWS];
-            for (series, (_, y)) in series.iter().enumerate() {
-                let covered = grid.covered(&grid.strokes(figure.picture, &figure.x, y));
+            for (number, series) in series.iter().enumerate() {
+                let covered = grid.covered(&grid.strokes(series));
                 cells
                     .iter_mut()
                     .zip(covered)
                     .filter(|(_, covered)| *covered)
-                    .for_each(|(cell, _)| *cell = symbol(series));
+                    .for_each(|(cell, _)| *cell = symbol(number));
             }
             cells
         }
