@@ -42,7 +42,10 @@ fn nest_level(entries: Vec<(&str, Value)>, depth: usize) -> Result<Value, DataEr
     });
     let fields = fields.collect::<Result<Vec<_>, DataError>>()?;
     Ok(match in_numbered_order(&fields) {
-        Some(items) if items.iter().all(|item| item.same_type(&items[0])) => Value::stack(&items)?,
+        Some(items) if items.iter().all(|item| item.same_type(&items[0])) => {
+            drop(fields);
+            Value::stack_alike(items)?
+        }
         Some(items) => Value::tuple(items),
         None => Value::record(fields)?,
     })

@@ -96,15 +96,15 @@ impl Value {
         if let Some(index) = items.iter().position(|item| !item.same_type(first)) {
             return Err(ValueError::Mixed { index, found: items[index].type_name(), first: first.type_name() });
         }
-        Self::stack_alike(&items.iter().collect::<Vec<_>>())
+        Self::stack_alike(items.to_vec())
     }
 
-    fn stack_alike(items: &[&Value]) -> Result<Self, ValueError> {
+    /// Each array is let go as soon as it is copied, so a model's weights are never all held twice.
+    pub(crate) fn stack_alike(items: Vec<Value>) -> Result<Self, ValueError> {
         let shape = [&[items.len()], items[0].shape()].concat();
-        let stacked = |part: &dyn Fn(&Value) -> Option<&Value>| {
-            Self::stack_alike(&items.iter().filter_map(|item| part(item)).collect::<Vec<_>>())
-        };
-        Ok(match items[0] {
+        let parts =
+            |part: &dyn Fn(&Value) -> Option<&Value>| items.iter().filter_map(part).cloned().collect::<Vec<_>>();
+        Ok(match &items[0] {
             Value::Array(first) => {
                 Array::join(first.element(), &shape, items.iter().filter_map(|item| item.as_array()))?.into()
             }
@@ -112,12 +112,17 @@ impl Value {
                 TextArray::new(&shape, items.iter().filter_map(|item| item.as_text()).flat_map(TextArray::iter))?.into()
             }
             Value::Record(first) => {
-                let fields = first.fields().map(|(name, _)| Ok((name, stacked(&|item| item.field(name))?)));
+                let fields: Vec<_> =
+                    first.fields().map(|(name, _)| (name.to_owned(), parts(&|item| item.field(name)))).collect();
+                drop(items);
+                let fields = fields.into_iter().map(|(name, parts)| Ok((name, Self::stack_alike(parts)?)));
                 Record::new(&shape, fields.collect::<Result<Vec<_>, ValueError>>()?)?.into()
             }
             Value::Tuple(first) => {
-                let parts = (0..first.items().len()).map(|k| stacked(&|item| item.as_tuple()?.items().get(k)));
-                Tuple::new(&shape, parts.collect::<Result<Vec<_>, _>>()?)?.into()
+                let parts: Vec<_> =
+                    (0..first.items().len()).map(|k| parts(&|item| item.as_tuple()?.items().get(k))).collect();
+                drop(items);
+                Tuple::new(&shape, parts.into_iter().map(Self::stack_alike).collect::<Result<Vec<_>, _>>()?)?.into()
             }
         })
     }
