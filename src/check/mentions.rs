@@ -10,6 +10,8 @@ pub enum Mention<'t> {
     Bound(&'t Name),
     /// A bare subscript of a place, a bare size in a type, or a module: bound here unless it is already.
     Either(&'t Name),
+    /// A mistake that has been reported, in which any name may have been read.
+    Mistake,
 }
 
 type Visit<'v, 't> = &'v mut dyn FnMut(Mention<'t>);
@@ -28,6 +30,12 @@ fn reads<'t>(name: &str, walk: impl FnOnce(&mut Walk<'_, 't>)) -> bool {
 
 pub fn expr_reads(expr: &Expr, name: &str) -> bool {
     reads(name, |walk| walk.expr(expr))
+}
+
+pub fn has_mistake(expr: &Expr) -> bool {
+    let mut found = false;
+    Walk { hidden: Vec::new(), visit: &mut |mention| found |= matches!(mention, Mention::Mistake) }.expr(expr);
+    found
 }
 
 pub fn statement_reads(statement: &Stmt, name: &str) -> bool {
@@ -201,6 +209,7 @@ impl<'t> Walk<'_, 't> {
             ExprKind::Comprehension { element: body, binders } | ExprKind::Reduction { binders, body, .. } => {
                 self.binders(binders, |this| this.expr(body));
             }
+            ExprKind::Error => (self.visit)(Mention::Mistake),
             ExprKind::Lambda(function) => self.function(function),
             ExprKind::Integral(integral) if integral.limits.is_some() => {
                 Node::Expr(expr).children().into_iter().skip(1).for_each(|bound| self.node(bound));

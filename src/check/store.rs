@@ -3,7 +3,7 @@
 use super::checker::{Checked, Checker};
 use super::index::{Key, Selection};
 use super::loops::Update;
-use super::mentions::{bare_name, expr_reads};
+use super::mentions::{bare_name, expr_reads, has_mistake};
 use super::path::Complaint;
 use super::scope::Role;
 use super::value::{Grade, Group, Operand, Tensor, Value};
@@ -193,7 +193,7 @@ impl Checker<'_> {
                     Some(variable) if variable.role == Role::Plain => {
                         plain = plain.or(Some((name, span, indexed, position)))
                     }
-                    None if size.is_some() && expr_reads(value, name) => {
+                    None if size.is_some() && (expr_reads(value, name) || has_mistake(value)) => {
                         binders.push(binder(name, span, None));
                         extents.push(size);
                     }

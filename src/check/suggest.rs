@@ -128,6 +128,7 @@ impl Checker<'_> {
         mentions::in_function(function, &mut |mention| match mention {
             Mention::Read(name, span) => read.push((name, span)),
             Mention::Bound(name) | Mention::Either(name) => bound.push(name),
+            Mention::Mistake => {}
         });
         for (name, span) in read {
             if bound.contains(&name) || self.find(name).is_some() || &**name == "newaxis" || self.is_predefined(name) {

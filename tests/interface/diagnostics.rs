@@ -52,6 +52,12 @@ fn an_index_out_of_range_in_a_kernel() {
 }
 
 #[test]
+fn an_index_is_not_blamed_for_a_mistake_on_the_right() {
+    let found = Shell::with("x := ones(3)\nx[i] += (∑ k: x[k] - x[i])\n").run("check main.shm --json");
+    assert_eq!(found.stdout.matches("severity").count(), 1, "{}", found.stdout);
+}
+
+#[test]
 fn missing_inputs() {
     snapshot("missing_inputs", "ATTN x: real[n]\nATTN scale: real\n⭐ y := scale × x\n", "", "1:");
 }
