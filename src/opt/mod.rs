@@ -84,6 +84,9 @@ fn run_passes(
     };
     unit.replace("fuse", |graph, roots| fuse::fuse(graph, roots, fusion, refusals));
     if level > 0 {
+        if !for_gpu && !known.lacks_blas {
+            unit.replace("find thin products", products::find_thin);
+        }
         unit.replace("narrow results", narrow::find);
         // Only now is it plain which elements an update reads.
         unit.apply("map updates", &mut scatters::Gather { maps_updates: for_gpu });

@@ -6,19 +6,31 @@ use super::sites::{Finder, Site, search};
 use super::strided::{Strided, as_half, largest_read, least_count};
 use crate::ir::{Binary, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Polynomial, Reducer, Scalar};
 
-/// A product thinner than this on any side is bound by memory, and does as well in a kernel, where it can be fused.
+/// A product thinner than this on any side is bound by memory, and is left for fusion.
 const MIN_SIDE: f64 = 8.0;
 const MIN_MULTIPLIES_ON_CPU: f64 = 32_768.0;
 /// The GPU's library takes most of a second to load.
 const MIN_MULTIPLIES_ON_GPU: f64 = 4e6;
 
+/// A matrix with fewer elements stays in a core's cache, where the order of reading it matters little.
+const MIN_STREAMED: f64 = 262_144.0;
+/// With a shorter side, a kernel reads whole rows at a time too.
+const MIN_STREAMED_SIDE: f64 = 256.0;
+
 /// A read of a library product, for each sum that is one.
 pub fn find(graph: &mut Graph, roots: &[Id], for_gpu: bool) -> IdMap<Id> {
-    search(graph, roots, &mut Products { for_gpu, left_as_sums: IdSet::default() })
+    search(graph, roots, &mut Products { for_gpu, is_fused: false, left_as_sums: IdSet::default() })
+}
+
+/// The same on the CPU for thin products, where fusion has left their one large matrix in memory. The library reads that
+/// once and in order, whereas lanes would leap down its columns, and again for each row of the other side.
+pub fn find_thin(graph: &mut Graph, roots: &[Id]) -> IdMap<Id> {
+    search(graph, roots, &mut Products { for_gpu: false, is_fused: true, left_as_sums: IdSet::default() })
 }
 
 struct Products {
     for_gpu: bool,
+    is_fused: bool,
     left_as_sums: IdSet,
 }
 
@@ -41,11 +53,19 @@ impl Finder for Products {
         let (depth, term) = (node.operands[0], unrounded(graph, node.body()));
         let mut factors = Vec::new();
         gather_factors(graph, term, &mut factors);
-        let (left, right, axes) = outer.iter().rev().find_map(|&column| split(graph, &factors, outer, column))?;
+        let mut splits = outer.iter().rev().filter_map(|&column| split(graph, &factors, outer, column));
+        let (left, right, axes) = splits.find(|(_, _, axes)| self.is_fused || !axes.rows.is_empty())?;
         let groups = [&axes.batch[..], &axes.rows, &axes.columns, &[depth]];
         let [batch, rows, columns, steps] = groups.map(|indices| graph.estimate_count(indices));
         let min_multiplies = if self.for_gpu { MIN_MULTIPLIES_ON_GPU } else { MIN_MULTIPLIES_ON_CPU };
-        let is_large = rows.min(columns).min(steps) >= MIN_SIDE && batch * rows * columns * steps >= min_multiplies;
+        let is_large = if self.is_fused {
+            let is_streamed = columns.min(steps) >= MIN_STREAMED_SIDE && columns * steps >= MIN_STREAMED;
+            let is_stored =
+                matches!(right[..], [read] if view(graph, read, [&axes.batch, &[depth], &axes.columns]).is_some());
+            rows < MIN_SIDE && is_streamed && is_stored && !has_masked_factor(graph, term)
+        } else {
+            rows.min(columns).min(steps) >= MIN_SIDE && batch * rows * columns * steps >= min_multiplies
+        };
         // The terms of a sum are never built in memory, unless they take no more than its operands do.
         let builds_terms = site.is_a_term && rows.min(columns) > least_count(graph, &[depth]);
         if !is_large || builds_terms || graph[depth].depends_on_any(outer) {
@@ -123,7 +143,7 @@ fn split(graph: &Graph, factors: &[Id], outer: &[Id], column: Id) -> Option<(Vec
         outer.iter().copied().filter(|&index| (uses(&left, index), uses(&right, index)) == sides).collect()
     };
     let axes = Axes { batch: used_by((true, true)), rows: used_by((true, false)), columns: used_by((false, true)) };
-    (!axes.rows.is_empty() && !axes.columns.is_empty()).then_some((left, right, axes))
+    (!left.is_empty() && !axes.columns.is_empty()).then_some((left, right, axes))
 }
 
 fn count(graph: &mut Graph, indices: &[Id]) -> Id {
