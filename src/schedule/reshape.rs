@@ -6,6 +6,7 @@ use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::{own_axes, shared_bins};
 use super::scan;
+use super::serialize::is_long_update;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
 use crate::ir::{Binary, Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, Scalar, Scatter, rewrite};
 
@@ -28,6 +29,8 @@ enum Change {
     Store,
     /// Read from an array that was made ahead in that way.
     ReadStored,
+    /// Make a long update ahead in that way, so that the host's loop holds nothing else.
+    StoreUpdate,
     /// Reduce chunks first, into an array with this many of the old axes after the new one.
     Split {
         chunk: i64,
@@ -107,6 +110,7 @@ impl Rule for Reshaper<'_> {
         let changed = match change {
             Change::Store => self.stored(graph, id, &[]),
             Change::ReadStored => self.stored(graph, graph[id].operands[0], &graph[id].operands.clone()[1..]),
+            Change::StoreUpdate => self.axes(graph, id).map(|axes| stored_update(graph, id, &axes)),
             Change::Split { chunk, axes_after } => self.split(graph, id, chunk, axes_after),
             Change::Interchange(parts) => self.axes(graph, id).and_then(|axes| interchange(graph, id, &axes, parts)),
             Change::Scan(change) => scan::apply(graph, id, change).inspect(|&view| _ = self.views.insert(view)),
@@ -203,6 +207,13 @@ impl Reshaper<'_> {
                         (self.machine.lanes_to_fill / 4.0 / rows).min(graph.estimate_count(node.binders()) / 128.0);
                     changes.push((inner, Change::Interchange(parts.min(room / count).max(1.0) as i64)));
                 }
+                Op::Scatter { .. } if is_long_update(graph, inner, &params) => {
+                    let (shape, body) = (graph.shape(inner), &graph[graph[owner].body()]);
+                    let is_stored = body.op == Op::Index && body.operands[0] == inner;
+                    let is_rectangular = shape.iter().all(|&size| !graph[size].depends_on_any(&params));
+                    let fits = count * graph.estimate_elements(&shape) <= room;
+                    changes.extend((fits && is_rectangular && !is_stored).then_some((inner, Change::StoreUpdate)));
+                }
                 Op::Reduce(_) | Op::Build | Op::Scan(_) => {
                     self.find_repeats(graph, inner, &nest[..=depth], room, seen, changes)
                 }
@@ -286,13 +297,17 @@ impl Reshaper<'_> {
         }
         let reductions: Vec<Id> =
             survey.reductions.iter().copied().filter(|reduction| always.contains(reduction)).collect();
-        // A term that is a long reduction itself gets a kernel, and so a schedule, of its own.
+        // A term that is a long reduction or loop itself gets a kernel, and so a schedule, of its own.
         let mut changes = Vec::new();
         for &reduction in reductions.iter().filter(|_| shares_rows && terms <= SPARE_ELEMENTS) {
             let always = unconditional(graph, reduction);
             for (inner, _) in graph.body_nodes(reduction) {
-                let is_long =
-                    matches!(graph[inner].op, Op::Reduce(_)) && self.costs.work(graph, inner) >= WORTH_STORING;
+                let is_long = match graph[inner].op {
+                    Op::Reduce(_) => self.costs.work(graph, inner) >= WORTH_STORING,
+                    // With too few terms to split, one group would run them all.
+                    Op::Get(_) => !wants_split && self.costs.work(graph, graph[inner].operands[0]) >= WORTH_STORING,
+                    _ => false,
+                };
                 changes.extend(
                     (is_long && always.contains(&inner) && self.axes(graph, inner).is_some())
                         .then_some((inner, Change::Store)),
@@ -423,4 +438,13 @@ fn privatize(graph: &mut Graph, id: Id, copies: i64) -> Option<Id> {
     let total = graph.fold(monoid, &[part], partial);
     let element = graph.binary(monoid.binary(), before, total);
     Some(graph.build(&place, element))
+}
+
+/// The same array, read from one that has the `axes` before its own.
+fn stored_update(graph: &mut Graph, id: Id, axes: &[Id]) -> Id {
+    let place = graph.new_indices(&graph.shape(id));
+    let (indices, element) = ([axes, &place].concat(), graph.index(id, &place));
+    let all = graph.build(&indices, element);
+    let read = graph.index(all, &indices);
+    graph.build(&place, read)
 }

@@ -3,6 +3,16 @@
 use super::scan::rotated;
 use crate::ir::{Graph, Id, Loop, Monoid, Op, Reducer, Scalar, Scatter};
 
+/// The elements that one lane updates in the time that the host takes to launch a turn of a loop.
+const LANE_UPDATES_PER_TURN: f64 = 1024.0;
+
+/// Within a kernel an update is the work of one lane. Says whether this one, made for each setting of `lanes`, is so long
+/// that they are better made one after another, each by the whole machine.
+pub fn is_long_update(graph: &Graph, id: Id, lanes: &[Id]) -> bool {
+    matches!(graph[id].op, Op::Scatter { .. })
+        && graph.estimate_count(graph[id].binders()) > LANE_UPDATES_PER_TURN * graph.estimate_count(lanes).max(1.0)
+}
+
 /// A node with the same value.
 pub fn serialize(graph: &mut Graph, id: Id) -> Id {
     graph.span = graph[id].span;

@@ -9,7 +9,7 @@ use crate::schedule::lower::{Launch, Lowering, Passed, Unfit, group_count};
 use crate::schedule::machine::Machine;
 use crate::schedule::mapping::Mapping;
 use crate::schedule::scan::rotated;
-use crate::schedule::serialize::serialize;
+use crate::schedule::serialize::{is_long_update, serialize};
 use crate::schedule::survey::Survey;
 use crate::schedule::{Scheduled, Target, team};
 
@@ -79,6 +79,15 @@ impl Host {
         results.iter().for_each(|&(id, slot)| self.slots.insert(id, slot));
     }
 
+    fn suits_a_kernel(&self, nodes: &[Id]) -> bool {
+        let graph = &self.graph;
+        let has_long_update = |id: Id| {
+            let lanes = graph[id].binders();
+            !lanes.is_empty() && graph.nodes_within(id).into_iter().any(|inner| is_long_update(graph, inner, lanes))
+        };
+        nodes.iter().all(|&id| matches!(graph[id].op, Op::Scan(_)) || !has_long_update(id))
+    }
+
     fn as_host_loop(&mut self, id: Id) {
         let serial = serialize(&mut self.graph, id);
         let serial = self.compute(&[serial])[0];
@@ -96,7 +105,8 @@ impl Host {
         // A later block may want a reduction too, and must not have to repeat it.
         let stored: Vec<Id> =
             nodes.iter().copied().filter(|id| stored.contains(id) || reductions.contains(id)).collect();
-        match (self.write(runs_on, mapping, |lowering| lowering.scalars(nodes, &stored)), nodes) {
+        let write = |lowering: Lowering| lowering.scalars(nodes, &stored);
+        match (self.suits_a_kernel(nodes).then(|| self.write(runs_on, mapping, write)).flatten(), nodes) {
             (Some(written), _) => {
                 let results: Vec<(Id, Slot)> = stored.iter().map(|&id| (id, self.allocate(id))).collect();
                 self.launch(written, nodes, Size::Fixed(1), &results);
@@ -118,7 +128,10 @@ impl Host {
             Some(scan) => lowering.scan(nodes[0], scan),
             None => lowering.arrays(&arrays),
         };
-        match (self.write(self.machine.target, mapping.clone(), write), nodes) {
+        match (
+            self.suits_a_kernel(nodes).then(|| self.write(self.machine.target, mapping.clone(), write)).flatten(),
+            nodes,
+        ) {
             (Some(written), _) => {
                 let groups = group_count(&mut self.graph, &mapping);
                 let groups = self.size(groups);
