@@ -21,6 +21,10 @@ pub const TABLE: &[Builtin] = &[
     Builtin::new("_is_complex", &["x"], |checker, call| {
         Ok(checker.graph.bool(call[0].value.tensors().iter().any(|tensor| tensor.im.is_some())).into())
     }),
+    Builtin::new("_is_bool", &["x"], |checker, call| {
+        let is_bool = call[0].value.as_tensor().is_some_and(|tensor| checker.graph[tensor.re].ty == Scalar::Bool);
+        Ok(checker.graph.bool(is_bool).into())
+    }),
     Builtin::new("_is_absent", &["x"], |checker, call| Ok(checker.graph.bool(call.get(0).is_none()).into())),
     // Whether each item has a NaN anywhere in it. Text has none.
     Builtin::new("_has_nan", &["item"], |checker, call| {
