@@ -9,6 +9,7 @@ mod diagnostics;
 mod faults;
 mod files;
 mod format;
+mod gallery;
 mod inputs;
 mod library;
 #[cfg(target_os = "linux")]
