@@ -3,6 +3,8 @@
 
     compare.py --device cuda --shimmer target/release/shimmer      needs torch, jax, safetensors
     compare.py --device cpu --shimmer target/release/shimmer nbody needs scipy, numba, jax
+    compare.py --device vulkan --against cuda --shimmer ...        the f32 workloads, and their time over CUDA's
+    compare.py --device metal --small --shimmer ...                for any GPU that is not NVIDIA's
 
 Times are medians of warm runs, with inputs and outputs on the device. `speedup` is the fastest peer's
 time over Shimmer's. `floor` is the least bytes that must move, at the speed of a plain copy.
@@ -23,7 +25,9 @@ from peers import CPU_PEERS, GPU_PEERS
 from workloads import WORKLOADS, Arrays, Workload
 
 PROGRAMS = Path(__file__).parent / "programs"
-GPUS = ("cuda", "vulkan")
+WITHOUT_F64 = ("metal", "vulkan")
+GPUS = ("cuda", *WITHOUT_F64)
+DEVICES = ("cpu", "interp", *GPUS)
 
 
 def median_seconds(call: Callable[[], object]) -> float:
@@ -71,11 +75,14 @@ def input_flags(workload: Workload, inputs: Arrays, folder: Path) -> list[str]:
     return flags
 
 
-def time_shimmer(binary: str, device: str, workload: Workload, inputs: Arrays, reference: Arrays) -> dict:
+def time_shimmer(
+    options: argparse.Namespace, device: str, workload: Workload, inputs: Arrays, reference: Arrays
+) -> dict:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        command = [binary, "bench", str(PROGRAMS / f"{workload.name}.shm"), "--device", device, "--json"]
+        command = [options.shimmer, "bench", str(PROGRAMS / f"{workload.name}.shm"), "--device", device, "--json"]
         command += ["--out", str(folder / "out"), *input_flags(workload, inputs, folder)]
+        command += ["--precision", "f32"] if options.device in WITHOUT_F64 else []
         done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
         if done.returncode:
             raise RuntimeError(done.stderr.strip()[:300])
@@ -84,7 +91,7 @@ def time_shimmer(binary: str, device: str, workload: Workload, inputs: Arrays, r
 
 
 def measure(workload: Workload, peers: dict, options: argparse.Namespace, bandwidth: float) -> dict:
-    inputs = workload.inputs(np.random.default_rng(options.seed), options.device in GPUS)
+    inputs = workload.inputs(np.random.default_rng(options.seed), not options.small)
     row: dict = {"workload": workload.name, "peers": {}, "first_call": {}, "failures": {}}
     reference: Arrays = {}
     for name, prepare in peers.items():
@@ -104,8 +111,11 @@ def measure(workload: Workload, peers: dict, options: argparse.Namespace, bandwi
         row["floor"] = workload.bytes_moved(inputs) / bandwidth
     if options.shimmer and row["peers"]:
         try:
-            row["shimmer"] = time_shimmer(options.shimmer, options.device, workload, inputs, reference)
+            row["shimmer"] = time_shimmer(options, options.device, workload, inputs, reference)
             row["speedup"] = min(row["peers"].values()) / row["shimmer"]["median_s"]
+            if options.against:
+                row["against"] = time_shimmer(options, options.against, workload, inputs, reference)
+                row["ratio"] = row["shimmer"]["median_s"] / row["against"]["median_s"]
         except (OSError, ValueError, RuntimeError, subprocess.TimeoutExpired) as error:
             row["failures"]["shimmer"] = str(error)
     return row
@@ -115,7 +125,8 @@ def show(row: dict, peers: dict) -> None:
     seconds = [row["peers"].get(name) for name in peers] + [row.get("shimmer", {}).get("median_s"), row.get("floor")]
     cells = [f"{1e3 * s:14.3f}" if s and not np.isnan(s) else f"{'-':>14}" for s in seconds]
     speedup = f"{row['speedup']:9.2f}" if "speedup" in row else ""
-    print(f"{row['workload']:16}{''.join(cells)}{speedup}", flush=True)
+    against = f"{1e3 * row['against']['median_s']:14.3f}{row['ratio']:9.2f}" if "ratio" in row else ""
+    print(f"{row['workload']:16}{''.join(cells)}{speedup}{against}", flush=True)
     for name, why in row["failures"].items():
         print(f"    {name} failed: {why}", flush=True)
 
@@ -123,21 +134,29 @@ def show(row: dict, peers: dict) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("only", nargs="*", help="workloads to run (default: all)")
-    parser.add_argument("--device", choices=["cpu", "interp", *GPUS], default="cpu")
+    parser.add_argument("--device", choices=DEVICES, default="cpu")
+    parser.add_argument("--against", choices=DEVICES, help="also time Shimmer there, and give the ratio of the times")
+    parser.add_argument("--small", action="store_true", help="take the CPU's sizes and peers, on a GPU too")
     parser.add_argument("--shimmer", help="the binary; without it only the peers run")
     parser.add_argument("--peers", help="a comma-separated subset")
     parser.add_argument("--seed", type=int, help="for the inputs (default: fresh ones)")
     parser.add_argument("--json", type=Path, help="also write every figure here")
     options = parser.parse_args()
 
-    gpu = options.device in GPUS
+    options.small |= options.device not in GPUS
+    gpu = not options.small
     peers = GPU_PEERS if gpu else CPU_PEERS
     if options.peers:
         peers = {name: peers[name] for name in options.peers.split(",")}
     by_name = {w.name: w for w in WORKLOADS if gpu or not w.gpu_only}
+    if options.device in WITHOUT_F64:
+        by_name = {name: w for name, w in by_name.items() if not w.needs_f64}
+    if unknown := [name for name in options.only if name not in by_name]:
+        parser.error(f"{', '.join(unknown)}: the workloads for {options.device} are {', '.join(by_name)}")
     bandwidth = copy_bytes_per_second(gpu)
 
-    print(f"{'ms':16}" + "".join(f"{name:>14}" for name in [*peers, "shimmer", "floor"]) + "  speedup")
+    last = "  speedup" + (f"{'on ' + options.against:>14}    ratio" if options.against else "")
+    print(f"{'ms':16}" + "".join(f"{name:>14}" for name in [*peers, "shimmer", "floor"]) + last)
     rows = []
     for name in options.only or by_name:
         rows.append(measure(by_name[name], peers, options, bandwidth))
@@ -150,7 +169,13 @@ def main() -> int:
         print(
             f"{len(speedups)} of {len(rows)} ran; speedup over the fastest peer: geomean {mean:.2f}, worst {worst:.2f}"
         )
-    return int(bool(options.shimmer) and len(speedups) < len(rows))
+    # That workload is in bf16, and measures tensor cores, which only CUDA reaches.
+    if ratios := [row["ratio"] for row in rows if "ratio" in row and row["workload"] != "attention_long"]:
+        mean = statistics.geometric_mean(ratios)
+        print(
+            f"time over that on {options.against}, without attention_long: geomean {mean:.2f}, worst {max(ratios):.2f}"
+        )
+    return int(bool(options.shimmer) and any(("ratio" if options.against else "speedup") not in row for row in rows))
 
 
 if __name__ == "__main__":

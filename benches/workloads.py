@@ -25,6 +25,7 @@ class Workload:
     tolerance: float = 1e-3  # on ‖result - reference‖ / ‖reference‖
     bytes_moved: Callable[[Arrays], int] | None = None  # the least possible, where memory is the limit
     gpu_only: bool = False
+    needs_f64: bool = False
 
 
 def uniform(rng: np.random.Generator, shape: int | tuple[int, ...], low: float = 0.0, high: float = 1.0) -> Tensor:
@@ -221,7 +222,7 @@ WORKLOADS = [
         divergence,
         bytes_moved=times_input(1),
     ),
-    Workload("trapezoid", _signal, trapezoid, 1e-9, times_input(1)),
+    Workload("trapezoid", _signal, trapezoid, 1e-9, times_input(1), needs_f64=True),
     Workload("greeks", _options, greeks, bytes_moved=times_input(2)),
     Workload("rownorm", _rows, rownorm, bytes_moved=times_input(2)),
     Workload("attention", lambda r, gpu: {name: normal(r, (16, 1024, 32)) for name in "QKV"}, attention),
@@ -236,7 +237,9 @@ WORKLOADS = [
     Workload("kernel_gradient", _clouds, kernel_gradient),
     Workload("kuramoto", _oscillators, kuramoto),
     Workload("heat", lambda r, gpu: {"start": uniform(r, (4096 if gpu else 1024,) * 2)}, heat, 1e-5),
-    Workload("debye", lambda r, gpu: {"limits": 0.1 + 30 * r.random(1 << (22 if gpu else 18))}, debye, 1e-9),
+    Workload(
+        "debye", lambda r, gpu: {"limits": 0.1 + 30 * r.random(1 << (22 if gpu else 18))}, debye, 1e-9, needs_f64=True
+    ),
     Workload("mlp", _training_set, mlp),
     Workload(
         "histogram",

@@ -26,6 +26,8 @@ pub enum DeviceError {
     Unavailable { message: String, help: String },
     #[error("the GPU has no room for {bytes} bytes")]
     OutOfMemory { bytes: usize },
+    #[error("an array of {bytes} bytes is larger than the {most} that this GPU can give a kernel")]
+    TooLarge { bytes: usize, most: u64 },
     /// The driver or a library refused a call.
     #[error("{0}")]
     Failed(String),
@@ -108,19 +110,14 @@ pub struct KernelSource {
     pub team_blocks: Option<u32>,
     /// Whether the kernel makes do with less shared memory than it asks for.
     pub shared_may_shrink: bool,
+    /// In WGSL, whether the kernel writes each of its buffers.
+    pub writes: Vec<bool>,
 }
 
 impl KernelSource {
     /// A kernel whose blocks do not wait for each other.
     pub fn new(name: &str, text: String, threads_per_block: u32, groups_per_block: u32) -> Self {
-        KernelSource {
-            name: name.to_owned(),
-            text,
-            threads_per_block,
-            groups_per_block,
-            team_blocks: None,
-            shared_may_shrink: false,
-        }
+        KernelSource { name: name.to_owned(), text, threads_per_block, groups_per_block, ..KernelSource::default() }
     }
 }
 

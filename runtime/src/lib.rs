@@ -16,6 +16,9 @@ pub mod layout;
 pub mod monitor;
 pub mod picture;
 pub mod plan;
+#[cfg(feature = "metal")]
+pub mod portable;
 pub mod precompiled;
 pub mod scalar;
 pub mod value;
+pub mod wgsl;

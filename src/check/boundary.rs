@@ -122,7 +122,7 @@ impl Checker<'_> {
 
     /// The program, where no error has been reported.
     pub fn into_program(mut self) -> Result<Program, Diagnostic> {
-        let remarks = Remarks { loops: self.settled_verdicts(), array_names: self.array_names };
+        let remarks = Remarks { loops: self.settled_verdicts(), array_names: self.array_names, doubles: self.doubles };
         let Boundary { inputs, sizes, outputs, prefers_gpu, doom, disk, .. } = self.boundary;
         let output = |Marked { name, span, value, .. }: Marked| {
             let (layout, leaves) =

@@ -55,6 +55,7 @@ pub struct Checker<'a> {
     pub verdicts: Vec<LoopVerdict>,
     /// As in [`crate::ir::Remarks`].
     pub array_names: FxHashMap<Span, String>,
+    pub doubles: FxHashSet<Span>,
     pub boundary: Boundary,
     pub modules: Modules,
     /// Statements that could not be read, any of whose words may have been a binding.
@@ -123,6 +124,7 @@ impl<'a> Checker<'a> {
             facts: Facts::default(),
             verdicts: Vec::new(),
             array_names: FxHashMap::default(),
+            doubles: FxHashSet::default(),
             boundary: Boundary::default(),
             modules: Modules::default(),
             garbled: Vec::new(),

@@ -8,7 +8,7 @@ use super::insight::Note;
 use super::mentions::without_parentheses;
 use super::value::{Grade, Operand, Tensor, Value};
 use super::values::Arithmetic;
-use crate::ir::{Binary, Constant, Id, Scalar, Unary};
+use crate::ir::{Binary, Constant, Id, Op, Scalar, Unary};
 use crate::source::Span;
 use crate::syntax::tree::{BinaryOp, CompareOp, Comparison, Expr, ExprKind, Reducer, UnaryOp};
 
@@ -19,7 +19,18 @@ impl Checker<'_> {
             this.keep_within_limits(&value).map(|()| value)
         })?;
         self.note(|| Note::Value(expr.span, value.clone()));
+        if self.real == Scalar::F64 && !self.modules.is_standard(expr.span.file) && self.is_double(&value) {
+            self.doubles.insert(expr.span);
+        }
         Ok(value)
+    }
+
+    /// A weak scalar is `f64` only until it meets another float, unless it is the result of a loop.
+    fn is_double(&self, value: &Value) -> bool {
+        value.as_tensor().is_some_and(|Tensor { re, grade, .. }| {
+            let node = &self.graph[re];
+            node.ty == Scalar::F64 && (grade == Grade::Fixed || node.op.is_heavy() || matches!(node.op, Op::Get(_)))
+        })
     }
 
     /// An expression that must have a value.

@@ -175,7 +175,6 @@ pub enum Precision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Gpu {
     Cuda,
-    #[value(hide = true)]
     Metal,
 }
 
@@ -184,9 +183,7 @@ pub enum Form {
     Ir,
     Cuda,
     Ptx,
-    #[value(hide = true)]
     Msl,
-    #[value(hide = true)]
     Wgsl,
     Llvm,
     Asm,

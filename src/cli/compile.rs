@@ -15,27 +15,22 @@ use crate::ir::InputSource;
 use crate::schedule::Target;
 
 pub fn compile(file: &Path, flags: &ProgramFlags, emission: &Emission, terminal: &Terminal) -> Result<(), Error> {
-    let not_built = |what: &str| {
-        Err(Error::new(Kind::Call, format!("{what} is not built yet"))
-            .advise("use `--gpu=cuda`, or `--emit` with `ir`, `llvm`, `asm`, `cuda` or `ptx`"))
-    };
-    match (emission.gpu, emission.emit) {
-        (Some(Gpu::Metal), _) => return not_built("compiling for Metal"),
-        (_, None | Some(Form::Ir | Form::Cuda | Form::Ptx | Form::Llvm | Form::Asm)) => {}
-        (_, Some(form)) => return not_built(&format!("`--emit {form:?}`").to_lowercase()),
-    }
+    let target = target(flags, emission)?;
     let (path, meter) = (destination(file, emission)?, Meter::start("compiling"));
     let mut program = load::program(Source::File(file), flags, terminal)?;
     let binding = load::inputs(&program, flags, Unset::StandIn)?;
 
     let for_gpu = emission.gpu.is_some() || !emission.arch.is_empty();
     let bytes = if let Some(form) = emission.emit {
-        let target = if for_gpu || matches!(flags.device, Device::Cuda(_)) { Target::Gpu } else { Target::Cpu };
         emit::text(&program, &binding, form, target, emission.arch.first().copied())?.into_bytes()
     } else {
         let mut notes = keep_literals(&mut program, flags)?;
         let mut archive = program.archive();
-        if for_gpu {
+        if for_gpu && target == Target::Portable {
+            // The system compiles these kernels, and keeps them. It is enough to know that it will take them.
+            emit::text(&program, &binding, Form::Msl, target, None)?;
+            archive.prefers_gpu = true;
+        } else if for_gpu {
             (archive.prefers_gpu, archive.images) =
                 (true, kernels(&program, binding, flags, &emission.arch, &mut notes)?);
         }
@@ -48,6 +43,26 @@ pub fn compile(file: &Path, flags: &ProgramFlags, emission: &Emission, terminal:
     to_file(&path, &bytes)?;
     terminal.detail(format_args!("wrote {} to {}", terminal::bytes(bytes.len() as f64), path.display()));
     Ok(())
+}
+
+/// The machine that the flags speak of.
+fn target(flags: &ProgramFlags, emission: &Emission) -> Result<Target, Error> {
+    let is_nvidia = |form| matches!(form, Form::Cuda | Form::Ptx);
+    let for_cuda = emission.gpu == Some(Gpu::Cuda) || !emission.arch.is_empty() || emission.emit.is_some_and(is_nvidia);
+    let for_metal = emission.gpu == Some(Gpu::Metal) || matches!(emission.emit, Some(Form::Msl | Form::Wgsl));
+    // `--gpu` alone means CUDA, unless the form says otherwise.
+    let is_torn = for_metal && (!emission.arch.is_empty() || emission.emit.is_some_and(is_nvidia));
+    match flags.device {
+        _ if is_torn => {
+            let error = Error::new(Kind::Call, "the flags ask for both CUDA and Metal");
+            Err(error.advise("`--arch`, `cuda` and `ptx` go with `--gpu=cuda`; `msl` and `wgsl` with `--gpu=metal`"))
+        }
+        _ if for_metal => Ok(Target::Portable),
+        _ if for_cuda => Ok(Target::Gpu),
+        Device::Cuda(_) => Ok(Target::Gpu),
+        Device::Metal | Device::Vulkan => Ok(Target::Portable),
+        _ => Ok(Target::Cpu),
+    }
 }
 
 /// `None` is standard output.

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use shimmer_runtime::bytes::machine_bytes;
+use shimmer_runtime::wgsl::Api;
 
 use super::progress::{self, Meter};
 use super::terminal::{self, to_stdout};
@@ -10,6 +11,8 @@ use crate::driver::{Device, Error, Inputs, Settings};
 
 /// Each asserts a closed form.
 const KERNEL: &str = "ASSERT (∑ k ∈ 0..<100_000: sin(k)² + cos(k)²) ≈ 100_000";
+#[cfg(feature = "metal")]
+const SINGLE_KERNEL: &str = "PRECISION f32\nASSERT (∑ k ∈ 0..<100_000: sin(f32(k))² + cos(f32(k))²) ≈ 100_000";
 /// Large enough for cuBLAS, cuSOLVER and cuFFT.
 #[cfg(feature = "cuda")]
 const LIBRARY_TRIALS: [&str; 3] = [
@@ -32,6 +35,7 @@ pub fn doctor() -> Result<u8, Error> {
     let cpu = format!("{}, {} threads{memory}", processor(), rayon::current_num_threads());
     let trial = report.trial(Device::Cpu, KERNEL);
     report.row("cpu", &cpu, &trial)?;
+    report.portable()?;
     report.cuda()?;
     Ok(if report.has_fault { super::FAULT } else { 0 })
 }
@@ -64,6 +68,34 @@ impl Report {
                 [vec![format!("FAILED on {device}: {error}")], advice(&error)].concat()
             }
         }
+    }
+
+    #[cfg(not(feature = "metal"))]
+    fn portable(&mut self) -> Result<(), Error> {
+        let help = "to mend it: build with `--features metal`".to_owned();
+        self.row(Api::NATIVE.name(), "missing: this Shimmer was built without it", &[help])
+    }
+
+    /// A row for each GPU behind Metal or Vulkan. The first is the one that is used.
+    #[cfg(feature = "metal")]
+    fn portable(&mut self) -> Result<(), Error> {
+        let (api, device) = (Api::NATIVE, if Api::NATIVE == Api::Metal { Device::Metal } else { Device::Vulkan });
+        let found = shimmer_runtime::portable::survey(api);
+        if found.is_empty() {
+            let help = "to mend it: install the GPU's own driver, unless CUDA serves it".to_owned();
+            return self.row(api.name(), "missing: no GPU was found", &[help]);
+        }
+        for (rank, gpu) in found.iter().enumerate() {
+            let mut details = match gpu.lacks {
+                Some(what) => vec![format!("not used: it lacks {what}")],
+                None if rank > 0 => vec!["not used: the first is".to_owned()],
+                None => self.trial(device, SINGLE_KERNEL),
+            };
+            details.extend(gpu.is_software.then(|| "it is software on the CPU, so `auto` never picks it".to_owned()));
+            let largest = terminal::bytes(gpu.largest_array as f64);
+            self.row(api.name(), &format!("{}, {}, arrays of up to {largest}", gpu.name, gpu.driver), &details)?;
+        }
+        Ok(())
     }
 
     #[cfg(not(feature = "cuda"))]

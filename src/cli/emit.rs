@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use shimmer_runtime::device::KernelSource;
 use shimmer_runtime::plan::Code;
+use shimmer_runtime::wgsl::Api;
 
 use super::arguments::Form;
 use super::load;
-use crate::driver::{Binding, Build, Error, Program, to_ptx};
+use crate::driver::{Binding, Build, Error, Program, on_deep_stack, own_kernels, to_msl, to_ptx};
 use crate::schedule::{Scheduled, Target};
 use crate::source::Sources;
 use crate::{codegen, jit};
@@ -39,7 +41,11 @@ pub fn text(
             .map(|line| line.strip_prefix("//").map_or(format!("{line}\n"), |said| format!("{mark}{said}\n")))
             .collect());
     }
-    let build = program.build(&binding.known, Target::Gpu);
+    let build = program.build(&binding.known, target);
+    if target == Target::Portable {
+        program.refuse_f64(&build, program.settings.device.api().unwrap_or(Api::Metal))?;
+        return Ok(note + &modules(program, &build, form)?);
+    }
     Ok(note + &kernels(program, &build, form, architecture.unwrap_or(PTX_ARCHITECTURE))?)
 }
 
@@ -54,6 +60,30 @@ fn machine_code(program: &Program, build: &Build, form: Form) -> Result<String, 
         );
     }
     Ok(if parts.is_empty() { comment("The program has no kernel of its own.") } else { parts.join("\n") })
+}
+
+/// Each kernel is a module of its own. The device's own kernels come last.
+fn modules(program: &Program, build: &Build, form: Form) -> Result<String, Error> {
+    let mut headed = Vec::new();
+    for (routine, scheduled) in build.routines().iter().zip(&build.schedule.kernels) {
+        let head = |source: &KernelSource| heading(&source.name, scheduled, build, &program.sources);
+        headed.extend(routine.source().map(|source| (head(source), source.clone())));
+    }
+    build.schedule.plan.each_step(&mut |step| {
+        for source in own_kernels(step) {
+            if headed.iter().all(|(_, earlier)| *earlier != source) {
+                headed.push((comment(&format!("{}: one of the device's own.", source.name)), source));
+            }
+        }
+    });
+    if headed.is_empty() {
+        return Ok(comment("The program has no kernel for the GPU."));
+    }
+    let spell = |(head, source): (String, KernelSource)| match form {
+        Form::Msl => on_deep_stack(|| to_msl(&source)).map(|text| head + &text).map_err(Error::from_device),
+        _ => Ok(head + &source.text),
+    };
+    Ok(headed.into_iter().map(spell).collect::<Result<Vec<_>, _>>()?.join("\n"))
 }
 
 fn kernels(program: &Program, build: &Build, form: Form, architecture: u32) -> Result<String, Error> {

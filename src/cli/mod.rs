@@ -31,6 +31,7 @@ const BUG: u8 = 101;
 const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
+    quiet_mesa();
     interrupt::exits();
     interrupt::survives_full_files();
     report_panics();
@@ -78,6 +79,10 @@ fn report_panics() {
     panic::set_hook(Box::new(|panic| {
         let payload = panic.payload();
         let message = payload.downcast_ref().copied().or_else(|| payload.downcast_ref().map(String::as_str));
+        // That is how wgpu says that a GPU is lost, and the device makes an error of it.
+        if message.is_some_and(|message| message.contains("Device::poll")) {
+            return;
+        }
         let place = panic.location().map_or(String::new(), |place| format!(", at {place}"));
         let version = env!("CARGO_PKG_VERSION");
         terminal::note(format_args!("error: this is a bug in Shimmer {version}{place}: {}", message.unwrap_or("?")));
@@ -87,4 +92,14 @@ fn report_panics() {
             terminal::note(format_args!("{backtrace}"));
         }
     }));
+}
+
+/// With no desktop, a layer of Mesa's that only orders GPUs for the screen prints errors as Vulkan starts.
+fn quiet_mesa() {
+    let is_unset = |name| std::env::var_os(name).is_none();
+    if cfg!(target_os = "linux") && ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].into_iter().all(is_unset)
+    {
+        // SAFETY: this is the first thing that the process does, so it has no other thread.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
 }

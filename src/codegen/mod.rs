@@ -2,6 +2,11 @@
 
 pub mod bytecode;
 pub mod cuda;
+mod facts;
 #[cfg_attr(not(feature = "llvm"), allow(dead_code, unused_imports, reason = "without the JIT, the text is only shown"))]
 pub mod llvm;
+#[cfg(all(test, feature = "gpu"))]
+mod tests;
+mod text;
 mod variance;
+pub mod wgsl;

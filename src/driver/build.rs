@@ -38,7 +38,7 @@ pub struct Build {
 impl Build {
     pub fn new(program: &ir::Program, known: &Specialization, level: u8, target: Target) -> Self {
         let schedule = on_deep_stack(|| {
-            let (graph, roots) = opt::optimize(program, known, level, target == Target::Gpu);
+            let (graph, roots) = opt::optimize(program, known, level, target.is_gpu());
             schedule::schedule(graph, &roots, target, level > 0)
         });
         Build { schedule, ..Build::default() }
@@ -106,6 +106,7 @@ fn emit(number: usize, scheduled: &Scheduled, native: Option<cpu::Program>) -> R
             parallel: work >= PARALLEL_WORK,
         },
         Target::Gpu => Code::Accelerator(codegen::cuda::emit(kernel, &format!("kernel_{number}"))),
+        Target::Portable => Code::Accelerator(codegen::wgsl::emit(kernel, number)),
     };
     Routine { code, writes: kernel.buffers.iter().map(|buffer| buffer.written).collect(), is_kernel, work, origin }
 }

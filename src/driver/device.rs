@@ -10,6 +10,7 @@ use shimmer_runtime::cuda;
 pub use shimmer_runtime::cuda::Starting;
 use shimmer_runtime::device::{Accelerator, DeviceError, KernelSource};
 use shimmer_runtime::precompiled::Image;
+use shimmer_runtime::wgsl::Api;
 
 use super::build::Build;
 
@@ -23,6 +24,16 @@ pub enum Device {
     Vulkan,
     /// The GPU's schedule, run by the interpreter on one core. It is how tests reach that schedule without a GPU.
     Rehearsal,
+}
+
+impl Device {
+    pub fn api(self) -> Option<Api> {
+        match self {
+            Device::Metal => Some(Api::Metal),
+            Device::Vulkan => Some(Api::Vulkan),
+            _ => None,
+        }
+    }
 }
 
 impl FromStr for Device {

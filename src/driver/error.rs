@@ -76,7 +76,7 @@ impl Error {
         let message = error.to_string();
         match error {
             DeviceError::Unavailable { help, .. } => Error::new(Kind::Device, message).with_help(help),
-            DeviceError::OutOfMemory { .. } => {
+            DeviceError::OutOfMemory { .. } | DeviceError::TooLarge { .. } => {
                 Error::new(Kind::Fault, message).with_help("use smaller arrays, or the CPU".to_owned())
             }
             DeviceError::Failed(_) => Error::new(Kind::Device, message),

@@ -24,9 +24,15 @@ const BUS_BYTES_PER_SECOND: f64 = 1.5e10;
 const GPU_START: f64 = 0.42;
 const LAUNCH: f64 = 2.5e-6;
 const ROUND_TRIP: f64 = 1.5e-5;
+/// A guess, as nothing has been timed there: how much slower a GPU behind Metal or Vulkan is, which may be a laptop's.
+const PORTABLE_SLOWDOWN: f64 = 20.0;
 /// Stand for what is known only as the program runs.
 const UNKNOWN_TURNS: u64 = 64;
 const UNKNOWN_SIZE: u64 = 1 << 10;
+
+fn slowdown(target: Target) -> f64 {
+    if target == Target::Portable { PORTABLE_SLOWDOWN } else { 1.0 }
+}
 
 /// The least that using a GPU can cost, in seconds.
 pub fn gpu_overhead(is_started: bool) -> f64 {
@@ -85,7 +91,7 @@ impl Estimate<'_> {
     }
 
     fn step(&self, step: &Step) -> f64 {
-        let look = if self.target == Target::Gpu { ROUND_TRIP } else { 0.0 };
+        let look = if self.target.is_gpu() { ROUND_TRIP * slowdown(self.target) } else { 0.0 };
         match step {
             Step::Launch { kernel, groups, .. } => self.launch(&self.schedule.kernels[*kernel], elements(&[*groups])),
             Step::Multiply { product: p, .. } => {
@@ -130,9 +136,9 @@ impl Estimate<'_> {
         let groups = groups.max(1.0);
         match runs_on {
             Target::Cpu => work / if kernel.lanes > 1 { CORE_RATE } else { SCALAR_RATE } / groups.min(self.cores),
-            Target::Gpu => {
+            Target::Gpu | Target::Portable => {
                 let threads = groups * f64::from(kernel.lanes) * f64::from(kernel.most_blocks.max(1));
-                LAUNCH + work / GPU_RATE.min(threads * THREAD_RATE)
+                LAUNCH * slowdown(*runs_on) + work / (GPU_RATE / slowdown(*runs_on)).min(threads * THREAD_RATE)
             }
         }
     }
@@ -141,7 +147,7 @@ impl Estimate<'_> {
     fn library(&self, work: f64) -> f64 {
         match self.target {
             Target::Cpu => work / CORE_LIBRARY_RATE / self.cores,
-            Target::Gpu => LAUNCH + work / GPU_LIBRARY_RATE,
+            target => (LAUNCH + work / GPU_LIBRARY_RATE) * slowdown(target),
         }
     }
 }

@@ -3,6 +3,7 @@
 use shimmer_runtime::device::{DeviceError, Failure};
 use shimmer_runtime::execute::{Cause, MAX_CALL_DEPTH, MAX_TEXT_BYTES, Run, RunError, SinkError};
 use shimmer_runtime::value::{Array, Value};
+use shimmer_runtime::wgsl::CUT_SHORT;
 
 use super::error::{Error, Kind};
 use super::program::Program;
@@ -26,6 +27,14 @@ pub fn explain(
     });
     let fault = |message: String| Error::new(Kind::Fault, message);
     let error = match *cause {
+        Cause::Failed(Failure { fault: CUT_SHORT, values: [kernel, ..] }) => {
+            let error = fault("the GPU's driver ended a loop early, so the result would be wrong".to_owned())
+                .advise("lavapipe lets a kernel take 65,535 turns in all; use `--device cpu`, or a real GPU");
+            return match schedule.kernels.get(kernel as usize) {
+                Some(kernel) => error.at(schedule.origins[kernel.origin as usize], sources),
+                None => error,
+            };
+        }
         Cause::Failed(failure) => {
             let site = &schedule.failures[failure.fault as usize];
             let message = message(site, &failure, run);

@@ -23,6 +23,7 @@ mod format;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 mod native;
+mod portable;
 mod program;
 mod report;
 mod session;
@@ -39,6 +40,7 @@ pub(crate) use error::Kind;
 pub(crate) use files::read_program;
 pub(crate) use files::{Disk, is_program, programs_under};
 pub(crate) use format::format;
+pub(crate) use portable::{own_kernels, to_msl};
 pub use program::Program;
 pub(crate) use session::{Kept, Prepared, Request, Session};
 pub use values::{Inputs, Outputs};

@@ -159,14 +159,14 @@ impl Program {
             (0..count).map(move |leaf| if count == 1 { output.name.clone() } else { format!("{}.{leaf}", output.name) })
         });
         on_deep_stack(|| {
-            let (graph, roots) = opt::optimize(&self.ir, known, self.settings.level, target == Target::Gpu);
+            let (graph, roots) = opt::optimize(&self.ir, known, self.settings.level, target.is_gpu());
             let named: Vec<_> = std::iter::once("effects".to_owned()).chain(names).zip(roots).collect();
             ir::print(&graph, &named, &self.sources)
         })
     }
 
     pub(crate) fn stored_arrays(&self, known: &Specialization, target: Target) -> Vec<opt::Stored> {
-        on_deep_stack(|| opt::stored_arrays(&self.ir, known, self.settings.level, target == Target::Gpu))
+        on_deep_stack(|| opt::stored_arrays(&self.ir, known, self.settings.level, target.is_gpu()))
     }
 
     pub(super) fn has_idle(&self, target: Target) -> bool {

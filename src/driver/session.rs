@@ -5,11 +5,13 @@ use std::sync::Arc;
 use shimmer_runtime::device::DeviceError;
 use shimmer_runtime::execute::{Leaf, Profile, Run, RunError, Sink, Statistics, Workspace};
 use shimmer_runtime::monitor::Monitor;
+use shimmer_runtime::wgsl::Api;
 
 use super::bind::Binding;
 use super::build::Build;
 use super::device::{Device, Starting, has_cuda, open_cuda};
 use super::error::{Error, Kind};
+use super::portable::{has_portable, may_have_portable, open_portable};
 use super::program::Program;
 use super::values::Outputs;
 use super::{estimate, failure};
@@ -56,31 +58,44 @@ impl Program {
         }
         let on_host = |leaf: &Leaf| if let Leaf::Numbers(array) = leaf { array.as_bytes().len() } else { 0 };
         let transfers = estimate::transfers(schedule, binding.leaves.iter().map(on_host).sum());
-        estimate::gpu_overhead(self.has_idle(Target::Gpu)) + transfers + running
+        estimate::gpu_overhead(self.has_idle(target)) + transfers + running
     }
 
-    fn repays_gpu(&self, binding: &Binding, runs: u32) -> bool {
+    fn wants(&self, gpu: Target, binding: &Binding, runs: u32) -> bool {
+        if self.ir.prefers_gpu {
+            return true;
+        }
         // Small work needs neither the GPU's schedule nor the number of threads, to ask for which starts them.
-        let overhead = estimate::gpu_overhead(self.has_idle(Target::Gpu));
+        let overhead = estimate::gpu_overhead(self.has_idle(gpu));
         let on_one_core = estimate::run(&self.build(&binding.known, Target::Cpu).schedule, Target::Cpu, 1);
         let on_cpu = || self.estimate(binding, runs, Target::Cpu);
-        on_one_core * f64::from(runs) > overhead
-            && on_cpu() > overhead
-            && on_cpu() > self.estimate(binding, runs, Target::Gpu)
+        on_one_core * f64::from(runs) > overhead && on_cpu() > overhead && on_cpu() > self.estimate(binding, runs, gpu)
     }
 
-    /// Where the program would run. This starts no GPU, and one that was asked for by name need not be there.
+    /// Where the program would run. This opens no GPU, and one that was asked for by name need not be there.
     pub(crate) fn target(&self, binding: &Binding, runs: u32) -> Result<Target, Error> {
-        let wants_gpu = || self.ir.prefers_gpu || self.repays_gpu(binding, runs);
         match self.settings.device {
-            Device::Auto if self.gpu_fault.get().is_none() && has_cuda() && wants_gpu() => Ok(Target::Gpu),
-            Device::Auto | Device::Cpu | Device::Interp => Ok(Target::Cpu),
+            Device::Auto => Ok(match self.wanted_gpu(binding, runs) {
+                Some(Target::Portable) if self.why_not_portable(binding).is_some() => Target::Cpu,
+                wanted => wanted.unwrap_or(Target::Cpu),
+            }),
+            Device::Cpu | Device::Interp => Ok(Target::Cpu),
             Device::Cuda(_) | Device::Rehearsal => Ok(Target::Gpu),
-            device @ (Device::Metal | Device::Vulkan) => {
-                let error = Error::new(Kind::Device, format!("the `{device}` device is not built yet"));
-                Err(error.advise("use `--device cpu`, or `--device cuda` on an NVIDIA GPU"))
+            Device::Metal | Device::Vulkan => {
+                self.refuse_f64(&self.build(&binding.known, Target::Portable), self.api()).map(|()| Target::Portable)
             }
         }
+    }
+
+    /// The GPU that is there, if the work would repay it.
+    fn wanted_gpu(&self, binding: &Binding, runs: u32) -> Option<Target> {
+        let gpu = if has_cuda() { Target::Gpu } else { may_have_portable().then_some(Target::Portable)? };
+        let is_wanted = self.gpu_fault.get().is_none() && self.wants(gpu, binding, runs);
+        (is_wanted && (gpu == Target::Gpu || has_portable())).then_some(gpu)
+    }
+
+    pub(crate) fn api(&self) -> Api {
+        self.settings.device.api().unwrap_or(Api::NATIVE)
     }
 }
 
@@ -104,40 +119,56 @@ impl<'p> Session<'p> {
                 Arc::new(Build::new(&program.ir, &binding.known, program.settings.level, Target::Gpu).rehearsed());
             return Ok(Session { program, build, target: Target::Cpu, workspace: Workspace::default() });
         }
-        if program.target(binding, request.runs)? == Target::Gpu {
-            if let Device::Cuda(ordinal) = program.settings.device {
-                let session = Self::on_gpu(program, binding, ordinal);
+        match (program.settings.device, program.target(binding, request.runs)?) {
+            (Device::Auto, Target::Cpu) => {
+                if !has_cuda()
+                    && program.wanted_gpu(binding, request.runs).is_some()
+                    && let Some(why) = program.why_not_portable(binding)
+                {
+                    (request.warn)(&why);
+                }
+            }
+            (_, Target::Cpu) => {}
+            // Until the program has done anything, a missing compiler or library can still mean the CPU.
+            (Device::Auto, gpu) => {
+                match Self::on_gpu(program, binding, gpu).and_then(|session| session.tried_out(binding, request)) {
+                    Ok(session) => return Ok(session),
+                    Err(error) => {
+                        (request.warn)(program.gpu_fault.get_or_init(|| fell_back("running on the CPU", error)))
+                    }
+                }
+            }
+            (_, gpu) => {
+                let session = Self::on_gpu(program, binding, gpu);
                 let is_compiled = !program.images.is_empty();
                 let session = session
                     .and_then(|session| if is_compiled { session.tried_out(binding, request) } else { Ok(session) });
                 return session.map_err(Error::from_device);
-            }
-            // Until the program has done anything, a missing compiler or library can still mean the CPU.
-            match Self::on_gpu(program, binding, 0).and_then(|session| session.tried_out(binding, request)) {
-                Ok(session) => return Ok(session),
-                Err(error) => (request.warn)(program.gpu_fault.get_or_init(|| fell_back("running on the CPU", error))),
             }
         }
         let workspace = program.take_idle(Target::Cpu).unwrap_or_default();
         Ok(Session { program, build: program.build(&binding.known, Target::Cpu), target: Target::Cpu, workspace })
     }
 
-    fn on_gpu(program: &'p Program, binding: &Binding, ordinal: usize) -> Result<Self, DeviceError> {
-        let workspace = match program.take_idle(Target::Gpu) {
+    fn on_gpu(program: &'p Program, binding: &Binding, target: Target) -> Result<Self, DeviceError> {
+        let workspace = match program.take_idle(target) {
             Some(workspace) => workspace,
+            None if target == Target::Portable => Workspace::with_accelerator(open_portable(program.api())?),
             None => {
+                let ordinal = if let Device::Cuda(ordinal) = program.settings.device { ordinal } else { 0 };
                 let (starting, images) = (Starting::begin(ordinal), program.images.clone());
-                Workspace::with_accelerator(open_cuda(starting, &program.build(&binding.known, Target::Gpu), images)?)
+                Workspace::with_accelerator(open_cuda(starting, &program.build(&binding.known, target), images)?)
             }
         };
-        Ok(Session { program, build: program.build(&binding.known, Target::Gpu), target: Target::Gpu, workspace })
+        Ok(Session { program, build: program.build(&binding.known, target), target, workspace })
     }
 
     /// Loads all that the GPU needs. A compiled program also holds kernels that do without cuBLAS.
     fn tried_out(mut self, binding: &Binding, request: Request<'_>) -> Result<Self, DeviceError> {
         let mut try_out = |build: &Build| self.workspace.try_out(&build.schedule.plan, build.routines());
         let Err(error) = try_out(&self.build) else { return Ok(self) };
-        let spares = if self.program.images.is_empty() { Vec::new() } else { self.program.gpu_builds(binding) };
+        let has_spares = !self.program.images.is_empty() && self.target == Target::Gpu;
+        let spares = if has_spares { self.program.gpu_builds(binding) } else { Vec::new() };
         if let Some(own) = spares.get(1).filter(|own| try_out(own).is_ok()) {
             (request.warn)(&fell_back("multiplying matrices with slower kernels", error));
             return Ok(Session { build: own.clone(), ..self });
@@ -153,7 +184,7 @@ impl<'p> Session<'p> {
     }
 
     pub fn is_on_gpu(&self) -> bool {
-        self.target == Target::Gpu
+        self.target.is_gpu()
     }
 
     /// `binding` is the one that the session was opened with.

@@ -1,6 +1,6 @@
 //! What the checker found out that no later stage needs, but that tools show to the user.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::source::Span;
 
@@ -10,6 +10,8 @@ pub struct Remarks {
     pub loops: Vec<LoopVerdict>,
     /// The first name given to the array that the expression at each place makes.
     pub array_names: FxHashMap<Span, String>,
+    /// Where `real` is `f64`, the expressions whose values the program holds in that type.
+    pub doubles: FxHashSet<Span>,
 }
 
 /// Whether the turns of a `∀` run at once. A loop in a function counts as sequential if it is so in any call.

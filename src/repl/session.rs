@@ -153,7 +153,7 @@ impl Session {
         self.workspaces.drain(..).for_each(|(target, workspace)| program.keep_idle(target, workspace));
         let kept = run_and_keep(&program, &mut binding, wanted.nodes.len(), warn, execute);
         let idle = |target| Some((target, program.take_idle(target)?));
-        self.workspaces.extend([Target::Cpu, Target::Gpu].into_iter().filter_map(idle));
+        self.workspaces.extend([Target::Cpu, Target::Gpu, Target::Portable].into_iter().filter_map(idle));
         self.gpu_fault = program.gpu_fault.get().cloned();
 
         let outcome = kept.map(|Kept { shown, leaves, inputs: mut placed }| {
@@ -177,7 +177,7 @@ impl Session {
 
     /// Brings every array to the host, and closes the GPU. What a broken GPU cannot give is computed again on demand.
     pub fn leave_gpu(&mut self) {
-        let gpu = self.workspaces.iter().position(|(target, _)| *target == Target::Gpu);
+        let gpu = self.workspaces.iter().position(|(target, _)| target.is_gpu());
         let mut workspace = gpu.map(|position| self.workspaces.remove(position).1).unwrap_or_default();
         self.held.relocate(|_, leaf| workspace.fetch(leaf).ok());
     }
@@ -196,10 +196,11 @@ fn run_and_keep(
 ) -> Result<Kept, Error> {
     let mut session = driver::Session::open(program, binding, Request { runs: 1, warn })?;
     if !session.is_on_gpu()
-        && let Some(mut gpu) = program.take_idle(Target::Gpu)
+        && let Some((target, mut gpu)) =
+            [Target::Gpu, Target::Portable].into_iter().find_map(|target| Some((target, program.take_idle(target)?)))
     {
         let fetched: Result<Vec<Leaf>, _> = binding.leaves.iter().map(|leaf| gpu.fetch(leaf)).collect();
-        program.keep_idle(Target::Gpu, gpu);
+        program.keep_idle(target, gpu);
         binding.leaves = fetched.map_err(Error::from_device)?;
     }
     let (device, build) = (session.device_name(), session.build.clone());

@@ -10,7 +10,7 @@ use crate::ir::{Graph, Id, Op};
 
 /// On the CPU, lanes run along the last axes alone once those are this long, so that no index needs a division.
 const LONG_AXIS: f64 = 64.0;
-const SHARED_BYTES: i64 = 40 << 10;
+const BINS_BYTES: usize = 40 << 10;
 const TILE_LANES: u32 = 128;
 /// Up to this length a lane scans a whole row.
 const SHORT_SCAN: i64 = 64;
@@ -152,7 +152,9 @@ impl Mapping {
         let length = rows.pop().expect("a scan has an axis");
         match graph.known_int(length) {
             Some(length @ ..=SHORT_SCAN) => {
-                let lanes = if length * graph[id].ty.bytes() as i64 > 128 { 64 } else { 128 };
+                let row_bytes = machine.shared_size(graph[id].ty, length as usize);
+                let lanes = if row_bytes > 128 { 64 } else { 128 };
+                let lanes = if (row_bytes + 8) * lanes as usize > machine.shared_bytes { lanes / 2 } else { lanes };
                 Mapping {
                     lane_shape: rows,
                     chunk: Some(lanes.into()),
@@ -282,7 +284,8 @@ impl Mapping {
 /// The size of the array that a node adds into, if it is small beside the terms and fits a GPU's shared memory.
 pub fn shared_bins(graph: &Graph, machine: &Machine, id: Id) -> Option<u32> {
     let bins = graph.shape(id).into_iter().try_fold(1i64, |bins, size| bins.checked_mul(graph.known_int(size)?))?;
-    let fits = (1..=SHARED_BYTES / graph[id].ty.bytes() as i64).contains(&bins) && graph[id].ty.bytes() >= 4;
+    let fits = (1..=(BINS_BYTES.min(machine.shared_bytes) / graph[id].ty.bytes()) as i64).contains(&bins)
+        && graph[id].ty.bytes() >= 4;
     let is_busy = own_axes(graph, id) == Some(0) && graph.estimate_count(graph[id].binders()) >= 64.0 * bins as f64;
     (machine.is_gpu() && fits && is_busy).then_some(bins as u32)
 }

@@ -34,7 +34,16 @@ use crate::source::Span;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
     Cpu,
+    /// An NVIDIA GPU.
     Gpu,
+    /// Any GPU that is within Metal's limits.
+    Portable,
+}
+
+impl Target {
+    pub fn is_gpu(self) -> bool {
+        self != Target::Cpu
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 //! That saves the launches of every turn, and any wait of the host for the loop's condition. The price is that each
 //! element is the work of a single lane, however long that is.
 
-use super::machine::power_of_two;
+use super::machine::{Machine, power_of_two};
 use super::mapping::{Manner, Mapping};
 use crate::ir::{Costs, Graph, Id, Op, Reducer, Rule, rewrite};
 
@@ -15,12 +15,14 @@ const BLOCK_WORK: f64 = 150_000.0;
 const LANE_WORK: f64 = 600.0;
 /// With more elements than this, launches are a small part of a turn.
 const MOST_ELEMENTS: f64 = 1_500_000.0;
-const MOST_BLOCKS: f64 = 256.0;
 /// About as many blocks as are resident on a large GPU.
 const LIKELY_BLOCKS: f64 = 128.0;
 /// A team is given a block for this many elements, even though a block has more lanes.
 const ELEMENTS_PER_BLOCK: f64 = 512.0;
 const LEAST_TURNS: f64 = 4.0;
+/// The least work in a turn of an element's own loop, and the turns that it takes lanes to combine their values.
+const WORK_OF_TURN: f64 = 8.0;
+const TURNS_OF_EXCHANGE: f64 = 16.0;
 
 /// Whether the lanes of a group make one copy of the array between them.
 pub fn is_common(graph: &Graph, array: Id) -> bool {
@@ -32,7 +34,13 @@ pub fn is_many(graph: &Graph, sizes: &[Id]) -> bool {
 }
 
 /// The loop as the kernel should run it, and its mapping, if one kernel is likely to be faster than many.
-pub fn choose(graph: &mut Graph, costs: &mut Costs, id: Id, is_done: &dyn Fn(Id) -> bool) -> Option<(Id, Mapping)> {
+pub fn choose(
+    graph: &mut Graph,
+    machine: &Machine,
+    costs: &mut Costs,
+    id: Id,
+    is_done: &dyn Fn(Id) -> bool,
+) -> Option<(Id, Mapping)> {
     let turns = graph.estimate_turns(id);
     if turns < LEAST_TURNS {
         return None;
@@ -44,11 +52,15 @@ pub fn choose(graph: &mut Graph, costs: &mut Costs, id: Id, is_done: &dyn Fn(Id)
     let blocks = match turn.work() <= BLOCK_WORK * launches {
         true => 1.0,
         // Blocks meet no faster than kernels that only write arrays can follow each other.
-        false if !turn.has_exchange || turn.widest() > MOST_ELEMENTS => return None,
-        false => (turn.widest() / ELEMENTS_PER_BLOCK).ceil().clamp(2.0, MOST_BLOCKS),
+        false if !turn.has_exchange || machine.team_blocks == 1.0 || turn.widest() > MOST_ELEMENTS => return None,
+        false => (turn.widest() / ELEMENTS_PER_BLOCK).ceil().clamp(2.0, machine.team_blocks),
     };
-    let lanes = if blocks > 1.0 { 1024.0 } else { power_of_two(turn.widest()).clamp(32.0, 1024.0) };
+    let most_lanes = f64::from(machine.most_lanes);
+    let lanes = if blocks > 1.0 { most_lanes } else { power_of_two(turn.widest()).clamp(32.0, most_lanes) };
     let all_lanes = lanes * blocks.min(LIKELY_BLOCKS);
+    if turns * turn.lane_turns(all_lanes) > machine.most_turns {
+        return None;
+    }
     let mapping = Mapping { lanes: lanes as u32, manner: Manner::Team(blocks as u32), ..Mapping::serial() };
     (turn.lane_work(all_lanes) <= LANE_WORK * launches + 2.0 * turn.work() / all_lanes).then_some((id, mapping))
 }
@@ -57,6 +69,8 @@ pub fn choose(graph: &mut Graph, costs: &mut Costs, id: Id, is_done: &dyn Fn(Id)
 struct Step {
     elements: f64,
     element_work: f64,
+    /// How often a turn takes it.
+    repeats: f64,
 }
 
 /// What one turn of the outermost loop does.
@@ -81,6 +95,15 @@ impl Turn {
         self.steps.iter().map(|step| (step.elements / lanes).ceil() * step.element_work).sum()
     }
 
+    /// Roughly, the turns of all the loops that a lane runs.
+    fn lane_turns(&self, lanes: f64) -> f64 {
+        let across = self.steps.iter().filter(|step| step.elements > 1.0);
+        let own: f64 = across.map(|step| step.repeats * (step.elements / lanes).ceil()).sum();
+        1.0 + own
+            + self.lane_work(lanes) / WORK_OF_TURN
+            + if self.has_exchange { TURNS_OF_EXCHANGE * self.launches } else { 0.0 }
+    }
+
     fn add_loop(&mut self, graph: &Graph, costs: &mut Costs, id: Id, repeats: f64) -> Option<()> {
         graph.body_nodes(id).into_iter().try_for_each(|(inner, _)| self.add(graph, costs, inner, repeats))
     }
@@ -92,7 +115,7 @@ impl Turn {
             Op::Build | Op::Reduce(_) | Op::Scatter { .. } if is_many(graph, &graph.extents(binders)) => {
                 let is_reduction = matches!(node.op, Op::Reduce(_));
                 let element_work = repeats * (1.0 + costs.levels(graph, id).iter().sum::<f64>());
-                self.steps.push(Step { elements: graph.estimate_count(binders), element_work });
+                self.steps.push(Step { elements: graph.estimate_count(binders), element_work, repeats });
                 self.launches += repeats;
                 self.has_exchange |= is_reduction;
             }
@@ -100,7 +123,7 @@ impl Turn {
                 return self.add_loop(graph, costs, id, repeats * graph.estimate_count(binders));
             }
             Op::Scan(_) | Op::Grow | Op::Library(_) if is_common(graph, id) => return None,
-            _ => self.steps.push(Step { elements: 1.0, element_work: repeats * costs.work(graph, id) }),
+            _ => self.steps.push(Step { elements: 1.0, element_work: repeats * costs.work(graph, id), repeats }),
         }
         Some(())
     }

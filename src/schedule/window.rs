@@ -42,7 +42,7 @@ pub fn lookup(graph: &mut Graph, reductions: &[Id]) -> Option<Id> {
 /// The lanes of a group, if the rows of a map look up enough to repay a copy for each group.
 pub fn lanes(graph: &mut Graph, machine: &Machine, id: Id, survey: &Survey) -> Option<u32> {
     let is_plain = survey.loops == survey.reductions && survey.columns.is_empty() && survey.tail.is_empty();
-    if !machine.is_gpu()
+    if !machine.has_large_shared
         || graph[id].op != Op::Build
         || !is_plain
         || survey.reads_along > 0

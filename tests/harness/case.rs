@@ -15,6 +15,7 @@ use crate::expectations::{Expectations, same};
 /// Not a measure of speed: it only ends a program that would never end.
 const PATIENCE: Duration = Duration::from_secs(600);
 
+#[derive(Clone)]
 pub struct Case {
     pub binary: PathBuf,
     pub cache: PathBuf,
@@ -77,8 +78,8 @@ impl Case {
         Ok(())
     }
 
-    pub fn cuda_source(&self, level: &str) -> Result<String, Failed> {
-        Ok(self.shimmer("compile", &["--gpu", "--emit", "cuda", level], 0)?.stdout)
+    pub fn source(&self, flags: &[&str]) -> Result<String, Failed> {
+        Ok(self.shimmer("compile", flags, 0)?.stdout)
     }
 
     fn shimmer(&self, command: &str, flags: &[&str], status: i32) -> Result<Streams, Failed> {
@@ -90,6 +91,7 @@ impl Case {
             .args(&self.expected.arguments)
             .current_dir(self.path.parent().unwrap())
             .env("SHIMMER_CACHE_DIR", &self.cache)
+            .env("MESA_SHADER_CACHE_DIR", &self.cache)
             .env_remove("SHIMMER_DEVICE")
             .stdin(Stdio::null())
             .stdout(stdout.try_clone()?)

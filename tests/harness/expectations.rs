@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Expectations {
     pub arguments: Vec<String>,
     pub tolerance: f64,
@@ -18,6 +18,7 @@ pub struct Expectations {
 }
 
 /// A line of the program, and words that what is said of it must have.
+#[derive(Clone)]
 pub struct Remark {
     pub line: u64,
     pub words: Vec<String>,

@@ -1,12 +1,13 @@
 //! Runs each program under `tests/programs/` through the binary, and holds it to the expectations at its end.
 //!
 //! A program runs on every device present, at `-O0` and `-O2`. With no GPU, the GPU's schedule is still rehearsed on
-//! the interpreter, and its CUDA kernels compiled.
+//! the interpreter, and its CUDA kernels compiled. Its kernels are also translated for Metal.
 //! This needs no cargo once it is built: `SHIMMER_BINARY` and `SHIMMER_PROGRAMS` name the binary and the folder.
 
 mod case;
 mod expectations;
 mod nvrtc;
+mod portable;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -37,6 +38,14 @@ fn main() -> ExitCode {
     if !has_gpu && !arguments.list {
         eprintln!("skipped: running on CUDA, as there is no GPU");
         missing_compiler.iter().for_each(|why| eprintln!("skipped: compiling for CUDA, as {why}"));
+    }
+
+    let is_software = portable::is_software();
+    match &is_software {
+        _ if arguments.list => {}
+        Err(why) => eprintln!("skipped: running on {}, as {why}", portable::DEVICE),
+        Ok(true) => eprintln!("skipped: some programs on {}, as its driver is software", portable::DEVICE),
+        Ok(false) => {}
     }
 
     let mut trials = Vec::new();
@@ -72,8 +81,15 @@ fn main() -> ExitCode {
             trials.push(if has_gpu {
                 trial(&format!("cuda{level}"), Box::new(move |case| case.run("cuda", level)))
             } else {
-                trial(&format!("nvrtc{level}"), Box::new(move |case| nvrtc::compile(&case.cuda_source(level)?)))
+                let source = move |case: &Case| case.source(&["--gpu", "--emit", "cuda", level]);
+                trial(&format!("nvrtc{level}"), Box::new(move |case| nvrtc::compile(&source(case)?)))
             });
+            let translation = trial(&format!("msl{level}"), Box::new(move |case| portable::translate(case, level)));
+            trials.push(translation.with_ignored_flag(!portable::IS_BUILT || level == "-O0"));
+            let (case, name) = (case.clone(), format!("{name}::{}{level}", portable::DEVICE));
+            let is_left_out = level == "-O0" || !is_software.as_ref().is_ok_and(|&is| !is || portable::is_quick(&name));
+            trials
+                .push(Trial::ignorable_test(name, move || portable::run(&case, level)).with_ignored_flag(is_left_out));
         }
     }
     assert!(!trials.is_empty(), "there are no programs in {}", folder.display());

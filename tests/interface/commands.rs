@@ -103,7 +103,6 @@ fn compile_needs_no_gpu_and_no_inputs() {
     assert_eq!(shell.run("compile --gpu main.shm --emit cuda -o kernels.cu").ok(), "");
     let source = fs::read_to_string(shell.path("kernels.cu")).unwrap();
     assert!(source.contains("__global__") && source.contains("main.shm:2"), "{source}");
-    shell.run("compile main.shm --emit wgsl").fails(2, &["wgsl", "not built yet"]);
 }
 
 #[cfg(feature = "cuda")]
@@ -221,8 +220,8 @@ fn a_device_asked_for_by_name_never_falls_back() {
     let done = shell.run("run main.shm --device cuda");
     done.fails(1, &["error:", "help:"]);
     assert_eq!(done.stdout, "");
-    finish(shell.command(&["main.shm"]).env("SHIMMER_DEVICE", "metal"), "").fails(1, &["`metal`", "not built yet"]);
-    finish(shell.command(&["main.shm", "--device", "auto"]).env("SHIMMER_DEVICE", "metal"), "").ok();
+    finish(shell.command(&["main.shm"]).env("SHIMMER_DEVICE", "cuda"), "").fails(1, &["error:", "help:"]);
+    finish(shell.command(&["main.shm", "--device", "auto"]).env("SHIMMER_DEVICE", "cuda"), "").ok();
 }
 
 #[test]

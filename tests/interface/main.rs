@@ -17,6 +17,8 @@ mod limits;
 mod lsp;
 mod pages;
 mod pictures;
+#[cfg(feature = "metal")]
+mod portable;
 mod repl;
 mod shell;
 #[cfg(unix)]

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use shimmer_runtime::device::Product;
+use shimmer_runtime::execute::largest_job;
 use shimmer_runtime::plan::{Figure, Origin, Size, Step};
 use shimmer_runtime::scalar::Scalar;
+use shimmer_runtime::wgsl::{self, Api};
 
 use self::reasons::Reason;
 use super::arguments::ProgramFlags;
@@ -56,6 +58,7 @@ pub fn list(program: &Program, binding: &Binding, json: bool) -> Result<(), Erro
     }
     let explanation = Explanation {
         build: &build,
+        api: program.api(),
         is_compiled: program.compiles(&build),
         sources: &program.sources,
         entries: lister.entries,
@@ -67,6 +70,7 @@ pub fn list(program: &Program, binding: &Binding, json: bool) -> Result<(), Erro
 
 struct Explanation<'a> {
     build: &'a Build,
+    api: Api,
     /// For each kernel, whether it becomes machine code.
     is_compiled: Vec<bool>,
     sources: &'a Sources,
@@ -79,6 +83,7 @@ impl Explanation<'_> {
     fn device(&self, target: Target, kernel: Option<usize>) -> &'static str {
         match target {
             Target::Gpu => "cuda",
+            Target::Portable => self.api.name(),
             Target::Cpu if kernel.map_or(self.is_compiled.contains(&true), |kernel| self.is_compiled[kernel]) => "cpu",
             Target::Cpu => "interp",
         }
@@ -137,26 +142,33 @@ struct Lister<'a> {
 
 impl Lister<'_> {
     fn steps(&mut self, steps: &[Step], depth: usize) {
+        let target = self.target;
         for step in steps {
             let mut add = |origin, runs_on, description| {
                 let kernel = if let Step::Launch { kernel, .. } = *step { Some(kernel) } else { None };
                 self.entries.push(Entry { depth, origin, kernel, runs_on: Some(runs_on), description });
             };
+            let unless = |is_on_host: bool| if is_on_host && target == Target::Portable { Target::Cpu } else { target };
             match *step {
                 Step::Launch { kernel, .. } if self.schedule.kernels[kernel].is_kernel => {
                     let kernel = &self.schedule.kernels[kernel];
                     add(kernel.origin, kernel.runs_on, kernel.description.clone());
                 }
-                Step::Multiply { ref product, origin, .. } => add(origin, self.target, describe(product)),
-                Step::Attend { ref attention, origin, .. } => {
-                    add(origin, self.target, format!("attention that stores no scores: {}", attention.describe()))
+                Step::Multiply { ref product, origin, .. } => {
+                    add(origin, unless(!wgsl::multiplies(product.element)), describe(product))
                 }
+                Step::Attend { ref attention, origin, .. } => add(
+                    origin,
+                    unless(!wgsl::multiplies(attention.element)),
+                    format!("attention that stores no scores: {}", attention.describe()),
+                ),
                 Step::ArgSort { ref keys, origin, .. } => {
                     let runs_on = if keys.element == Scalar::Text { Target::Cpu } else { self.target };
                     add(origin, runs_on, format!("a sort of {}", keys.element))
                 }
-                Step::Algebra { routine, ref data, origin, .. } => {
-                    add(origin, self.target, format!("{} in {}", routine.describe(), data.element))
+                Step::Algebra { routine, ref factors, ref data, origin } => {
+                    let stages = largest_job(routine, factors.as_ref(), data).as_ref().and_then(wgsl::stages);
+                    add(origin, unless(stages.is_none()), format!("{} in {}", routine.describe(), data.element))
                 }
                 Step::If { ref then, ref otherwise, .. } => {
                     self.group("if a condition holds".to_owned(), &[then], depth);

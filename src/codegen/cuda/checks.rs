@@ -1,16 +1,7 @@
-//! Where a kernel can fail, and which loops can put off recording that.
+//! Which loops can put off recording a failure.
 
-use super::facts::holds;
-use crate::kernel::{Block, Reg, Stmt, walk};
-
-fn can_fail(block: &Block) -> bool {
-    holds(block, |statement| matches!(statement, Stmt::Fail { .. }))
-}
-
-/// Whether one lane can fail in the block while another does not.
-pub fn can_fail_alone(block: &Block) -> bool {
-    holds(block, |statement| matches!(statement, Stmt::Across { body, .. } if can_fail(body)))
-}
+use crate::codegen::facts::{can_fail, holds};
+use crate::kernel::{Reg, Stmt, walk};
 
 /// What a `Fail` is written as. A branch for each would keep the compiler from overlapping the loads of a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,8 +2,9 @@
 
 use shimmer_runtime::scalar::{Binary, Constant, Scalar, Unary};
 
-use super::facts::Facts;
-use crate::kernel::{Expr, Kernel, Memory, Reg};
+use crate::codegen::facts::Facts;
+use crate::codegen::text::register_name;
+use crate::kernel::{Expr, Kernel, Reg};
 
 pub fn type_name(ty: Scalar) -> &'static str {
     match ty {
@@ -20,17 +21,6 @@ pub fn type_name(ty: Scalar) -> &'static str {
         Scalar::Bf16 => "bf16",
         Scalar::F32 => "f32",
         Scalar::F64 => "f64",
-    }
-}
-
-pub fn register_name(register: Reg) -> String {
-    format!("r{}", register.0)
-}
-
-pub fn memory_name(memory: Memory) -> String {
-    match memory {
-        Memory::Buffer(buffer) => format!("buffer{buffer}"),
-        Memory::Local(local) => format!("local{local}"),
     }
 }
 

@@ -2,10 +2,10 @@
 
 use shimmer_runtime::scalar::Scalar;
 
-use super::expression::{memory_name, type_name};
-use super::facts::holds;
+use super::expression::type_name;
 use super::latency;
-use super::text::Text;
+use crate::codegen::facts::holds;
+use crate::codegen::text::{Text, memory_name};
 use crate::kernel::{Expr, Kernel, Memory, Stmt};
 
 pub const WARP: u32 = 32;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use shimmer_runtime::scalar::{Binary, Scalar, Unary};
 
-use super::facts::holds;
+use crate::codegen::facts::holds;
 use crate::kernel::{Block, Expr, Kernel, Reg, Stmt, walk};
 
 /// Each operation that is put off keeps its operands in registers.

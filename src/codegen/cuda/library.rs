@@ -3,7 +3,7 @@
 use shimmer_runtime::scalar::Unary;
 
 use super::expression::cast_needs_library;
-use super::facts::holds;
+use crate::codegen::facts::holds;
 use crate::kernel::{Expr, Kernel, Stmt};
 
 /// The parts that the kernel uses, each after those that it builds on.

@@ -5,22 +5,18 @@
 
 mod checks;
 mod expression;
-mod facts;
 mod frame;
 mod latency;
 mod library;
 mod statement;
-#[cfg(all(test, feature = "cuda"))]
-mod tests;
-mod text;
 mod unroll;
 
 use shimmer_runtime::device::KernelSource;
 
-use self::facts::Facts;
 use self::frame::Frame;
 pub use self::library::parts as library_parts;
-use self::text::Text;
+use crate::codegen::facts::Facts;
+use crate::codegen::text::Text;
 use crate::kernel::Kernel;
 
 /// Spells a kernel as CUDA C++ that needs no header. Its function is called `shimmer_` and then `name`, with `_` for
@@ -43,5 +39,6 @@ pub fn emit(kernel: &Kernel, name: &str) -> KernelSource {
         groups_per_block: frame.groups_per_block(),
         team_blocks: kernel.is_team().then_some(kernel.most_blocks),
         shared_may_shrink: frame.asks_for_room(),
+        writes: Vec::new(),
     }
 }

@@ -2,13 +2,13 @@
 
 use shimmer_runtime::scalar::Monoid;
 
-use super::checks::{Checks, can_fail_alone, replayable};
-use super::expression::{self, memory_name, register_name as name, type_name};
-use super::facts::{Facts, holds};
+use super::checks::{Checks, replayable};
+use super::expression::{self, type_name};
 use super::frame::{EXCHANGE_SLOTS, WARP};
 use super::latency;
-use super::text::Text;
 use super::unroll::{Unroll, Unroller};
+use crate::codegen::facts::{Facts, can_fail_alone, holds};
+use crate::codegen::text::{Text, memory_name, register_name as name};
 use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt};
 
 /// Writes the kernel's body.

@@ -2,7 +2,7 @@
 
 use shimmer_runtime::scalar::{Binary, Unary};
 
-use super::facts::{Facts, holds};
+use crate::codegen::facts::{Facts, holds};
 use crate::kernel::{Block, Expr, Kernel, Memory, Stmt};
 
 /// The most turns, and the most instructions in all, of a loop that is unrolled fully.

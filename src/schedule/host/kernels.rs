@@ -39,7 +39,7 @@ impl Host {
     ) -> Option<Written> {
         let (slots, on_accelerator) = (&self.slots, &self.on_accelerator);
         let passed = |id: Id| {
-            let in_buffer = runs_on == Target::Gpu && on_accelerator.get(&id) == Some(&true);
+            let in_buffer = runs_on.is_gpu() && on_accelerator.get(&id) == Some(&true);
             slots.contains(id).then_some(if in_buffer { Passed::InBuffer } else { Passed::ByValue })
         };
         let lowering =
@@ -59,10 +59,12 @@ impl Host {
             nodes.iter().map(|&id| self.costs.work(&self.graph, rotated(&self.graph, id).unwrap_or(id))).collect();
         let costliest =
             (0..nodes.len()).max_by(|&a, &b| work[a].total_cmp(&work[b])).map_or(nodes[0], |position| nodes[position]);
-        let (origin, work, mut is_kernel) = (self.origin(costliest), work.iter().sum(), runs_on == Target::Gpu);
+        let (origin, work, mut is_kernel) = (self.origin(costliest), work.iter().sum(), runs_on.is_gpu());
         walk(&kernel.body, &mut |statement| {
             is_kernel |= matches!(statement, Stmt::For { .. } | Stmt::While { .. } | Stmt::Across { .. })
         });
+        // With no work to its name, the interpreter runs a GPU's groups in turn, and so needs no atomics.
+        let (runs_on, work) = if Machine::of(runs_on).can_run(&kernel) { (runs_on, work) } else { (Target::Cpu, 0.0) };
         self.steps.push(Step::Launch { kernel: self.schedule.kernels.len(), groups, buffers, scalars });
         self.schedule.kernels.push(Scheduled {
             kernel,
@@ -101,7 +103,7 @@ impl Host {
             nodes.iter().copied().filter(|&id| matches!(self.graph[id].op, Op::Reduce(_))).collect();
         let mappings = reductions.iter().map(|&id| self.mapping(id));
         let mapping = mappings.max_by_key(|mapping| mapping.lanes).unwrap_or_else(Mapping::serial);
-        let runs_on = if self.is_on_accelerator(nodes[0]) { Target::Gpu } else { Target::Cpu };
+        let runs_on = if self.is_on_accelerator(nodes[0]) { self.machine.target } else { Target::Cpu };
         // A later block may want a reduction too, and must not have to repeat it.
         let stored: Vec<Id> =
             nodes.iter().copied().filter(|id| stored.contains(id) || reductions.contains(id)).collect();
@@ -159,9 +161,9 @@ impl Host {
         let is_small = self.is_small_loop(id);
         is_small.then(|| self.loop_kernel(id, Target::Cpu, Mapping::serial())).flatten().or_else(|| {
             let Host { graph, costs, slots, machine, merge, .. } = self;
-            let choose = || team::choose(graph, costs, id, &|id| slots.contains(id));
+            let choose = || team::choose(graph, machine, costs, id, &|id| slots.contains(id));
             let (id, mapping) = (machine.is_gpu() && *merge).then(choose).flatten()?;
-            self.loop_kernel(id, Target::Gpu, mapping)
+            self.loop_kernel(id, self.machine.target, mapping)
         })
     }
 

@@ -41,7 +41,7 @@ pub fn schedule(graph: Graph, roots: &[Id], target: Target, merge: bool) -> Sche
     };
     host.schedule.plan.constants = host.graph.tables.clone();
     let mut roots = roots.to_vec();
-    if merge && target == Target::Gpu {
+    if merge && target.is_gpu() {
         roots = fuse_chains(&mut host.graph, &roots);
     }
     if merge {

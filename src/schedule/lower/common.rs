@@ -5,9 +5,6 @@ use crate::ir::{Id, Op};
 use crate::kernel::{Local, Memory};
 use crate::schedule::team::is_common;
 
-/// The most shared memory that a kernel's arrays take. The rest lie in buffers.
-const SHARED_BYTES: usize = 44 << 10;
-
 impl Lowering<'_> {
     /// Whether all lanes are at the present statement, in a kernel whose lanes share arrays.
     pub(super) fn is_together(&self) -> bool {
@@ -23,9 +20,8 @@ impl Lowering<'_> {
         let (element, shape) = (self.graph[like].ty, self.graph.shape(like));
         let size = self.graph.product(&shape);
         let len = self.graph.known_int(size).filter(|_| self.mapping.team() == Some(1))?;
-        let shared = self.launch.kernel.locals.iter().filter(|local| local.shared);
-        let taken: usize = shared.map(|local| local.len as usize * local.element.bytes()).sum();
-        let fits = (1..=(SHARED_BYTES.saturating_sub(taken) / element.bytes()) as i64).contains(&len);
+        let room = self.machine.shared_room(&self.launch.kernel)?;
+        let fits = len > 0 && self.machine.shared_size(element, len as usize) <= room;
         fits.then(|| self.local(Local { element, len: len as u32, shared: true }))
     }
 

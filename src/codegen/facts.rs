@@ -14,6 +14,15 @@ pub fn holds(block: &Block, test: impl Fn(&Stmt) -> bool) -> bool {
     found
 }
 
+pub fn can_fail(block: &Block) -> bool {
+    holds(block, |statement| matches!(statement, Stmt::Fail { .. }))
+}
+
+/// Whether one lane can fail in the block while another does not.
+pub fn can_fail_alone(block: &Block) -> bool {
+    holds(block, |statement| matches!(statement, Stmt::Across { body, .. } if can_fail(body)))
+}
+
 /// A lower bound on a float that is not NaN.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum AtLeast {

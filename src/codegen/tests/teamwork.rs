@@ -42,9 +42,8 @@ fn fold(monoid: Monoid, ty: Scalar, values: impl IntoIterator<Item = Constant>) 
 
 #[test]
 fn combine_gives_every_lane_the_result() {
-    let mut harness = Harness::new();
     let all: Vec<_> = types().flat_map(|ty| monoids(ty).into_iter().map(move |monoid| (monoid, ty))).collect();
-    for lanes in [1, 2, 16, 32, 64, 1024] {
+    let check = |harness: &mut Harness, lanes: u32, all: &[(Monoid, Scalar)]| {
         let (groups, mut k) = (if lanes == 1 { 1 } else { 67 }, Builder::new(lanes));
         let (group, count) = (k.value(I32, Expr::Group), k.int(I32, lanes.into()));
         let base = k.binary(Binary::Mul, group, count);
@@ -66,21 +65,25 @@ fn combine_gives_every_lane_the_result() {
             });
         }
         let before: Vec<_> = all.iter().map(|&(monoid, ty)| operands(monoid, ty, groups * lanes as usize)).collect();
-        let Some(after) = harness.run(&k.kernel, groups as u64, &before, &[]) else { continue };
+        let Some(after) = harness.run(&k.kernel, groups as u64, &before, &[]) else { return };
         for ((&(monoid, ty), before), after) in all.iter().zip(&before).zip(&after) {
             let groups = before.chunks(lanes as usize);
             let expected: Vec<_> =
                 groups.flat_map(|group| vec![fold(monoid, ty, group.to_vec()); group.len()]).collect();
             assert!(*after == expected, "{monoid:?} of {ty} over {lanes} lanes");
         }
-    }
+    };
+    let (mut cuda, mut portable) = (Harness::new(), Harness::portable());
+    [1, 2, 16, 32, 64, 1024].into_iter().for_each(|lanes| check(&mut cuda, lanes, &all));
+    // Lavapipe takes minutes over a kernel with many barriers, so here the widths take turns.
+    all.chunks(2).zip([256, 32, 64].into_iter().cycle()).for_each(|(few, lanes)| check(&mut portable, lanes, few));
 }
 
 /// Group `g` takes `g % 40` turns, so that groups in one warp part ways. Each turn adds up inexact products.
 #[test]
 fn combine_in_a_loop_gives_the_same_bits_everywhere() {
-    let mut harness = Harness::new();
-    for lanes in [4, 32, 512] {
+    Harness::for_each([4, 32, 512], |harness, lanes| {
+        let lanes = harness.lanes(lanes);
         let (groups, mut k) = (500, Builder::new(lanes));
         let (output, group, count) = (k.buffer(F32, true), k.value(I32, Expr::Group), k.int(I32, lanes.into()));
         let (turns, base) = (k.with(Binary::Rem, group, 40), k.binary(Binary::Mul, group, count));
@@ -100,7 +103,7 @@ fn combine_in_a_loop_gives_the_same_bits_everywhere() {
         k.across(count, |k, _, _| k.store(Place { memory: output, base, stride: 1 }, total));
 
         let Some(after) = harness.run(&k.kernel, groups as u64, &[zeros(F32, groups * lanes as usize)], &[]) else {
-            continue;
+            return;
         };
         let groups: Vec<_> = after[0].chunks(lanes as usize).collect();
         for (number, group) in groups.iter().enumerate() {
@@ -110,19 +113,21 @@ fn combine_in_a_loop_gives_the_same_bits_everywhere() {
             assert!((group[0].to_float() - exact).abs() <= 1e-6 * exact, "group {number} of {lanes} lanes");
             assert!(group.iter().all(|lane| *lane == groups[number % 40][0]), "group {number} of {lanes} lanes");
         }
-    }
+    });
 }
 
 /// Each group gathers its values into five neighbouring elements in shared memory, and then into the buffer's.
 #[test]
 fn accumulate_loses_no_update() {
-    let mut harness = Harness::new();
     let (groups, each, bins) = (8, 500, 5);
-    for ty in types() {
+    Harness::for_each(types(), |harness, ty| {
+        let mut atomic = monoids(ty);
+        let is_in_halves = |monoid: &Monoid| ty != F64 && matches!(monoid, Monoid::Add | Monoid::And | Monoid::Or);
+        atomic.retain(|monoid| !harness.is_portable || ty.bytes() < 8 || is_in_halves(monoid));
         let (mut k, mut buffers) = (Builder::new(128), Vec::new());
         let (group, count, bin_count) = (k.value(I32, Expr::Group), k.int(I32, each), k.int(I32, bins));
         let base = k.binary(Binary::Mul, group, count);
-        for monoid in monoids(ty) {
+        for &monoid in &atomic {
             let (input, output, shared) = (k.buffer(ty, false), k.buffer(ty, true), k.local(ty, bins as u32, true));
             let identity = k.value(ty, Expr::Constant(monoid.identity(ty)));
             k.across(bin_count, |k, bin, _| k.store(at(shared, bin), identity));
@@ -139,12 +144,12 @@ fn accumulate_loses_no_update() {
             });
             buffers.extend([operands(monoid, ty, (groups * each) as usize), vec![monoid.identity(ty); bins as usize]]);
         }
-        let Some(after) = harness.run(&k.kernel, groups as u64, &buffers, &[]) else { continue };
-        for (monoid, pair) in monoids(ty).into_iter().zip(after.chunks(2)) {
+        let Some(after) = harness.run(&k.kernel, groups as u64, &buffers, &[]) else { return };
+        for (monoid, pair) in atomic.into_iter().zip(after.chunks(2)) {
             let bin = |bin| fold(monoid, ty, pair[0].iter().copied().skip(bin).step_by(bins as usize));
             assert_eq!(pair[1], (0..bins as usize).map(bin).collect::<Vec<_>>(), "{monoid:?} of {ty}");
         }
-    }
+    });
 }
 
 #[test]

@@ -4,6 +4,7 @@ use shimmer_runtime::scalar::{Binary, Constant, Scalar, Unary};
 
 use super::builder::{Builder, at};
 use super::harness::{Harness, INTEGERS, ints, zeros};
+use super::portable;
 use super::reference::{self, Expected};
 use crate::kernel::{Expr, Reg};
 
@@ -79,9 +80,8 @@ fn cases(ty: Scalar, [a, b, less]: [Reg; 3], pairs: &[(Constant, Constant)]) -> 
 
 #[test]
 fn every_operation_on_every_type() {
-    let mut harness = Harness::new();
     let mut wrong = Vec::new();
-    for ty in types() {
+    Harness::for_each(types(), |harness, ty| {
         let samples = samples(ty);
         let pairs: Vec<_> = samples.iter().flat_map(|&a| samples.iter().map(move |&b| (a, b))).collect();
         let (left, right) = pairs.iter().copied().unzip();
@@ -101,14 +101,20 @@ fn every_operation_on_every_type() {
         }
 
         harness.compile_for_oldest(&k.kernel);
-        let Some(after) = harness.run(&k.kernel, pairs.len() as u64, &buffers, &[]) else { continue };
+        let Some(after) = harness.run(&k.kernel, pairs.len() as u64, &buffers, &[]) else { return };
         for (case, results) in cases.iter().zip(&after[3..]) {
             let mut all = pairs.iter().zip(&case.expected).zip(results);
-            if let Some((((a, b), expected), found)) = all.find(|((_, expected), found)| !expected.admits(**found)) {
+            let admits = |pair, expected: Expected, found| match harness.is_portable {
+                true => portable::admits(case.expr, pair, expected, found),
+                false => expected.admits(found),
+            };
+            if let Some((((a, b), expected), found)) =
+                all.find(|((pair, expected), found)| !admits(**pair, **expected, **found))
+            {
                 wrong.push(format!("{} of {a}, {b} is {found} ({:#x}), not {expected:x?}", case.name, found.bits));
             }
         }
-    }
+    });
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
@@ -130,8 +136,10 @@ fn constants_and_scalars_keep_their_bits() {
         expected.push(values);
     }
     let buffers: Vec<_> = expected.iter().map(|values| zeros(values[0].ty, values.len())).collect();
-    let Some(after) = Harness::new().run(&k.kernel, 1, &buffers, &scalars) else { return };
-    for (expected, found) in expected.concat().into_iter().zip(after.concat()) {
-        assert!(Expected::Exactly(expected).admits(found), "{found} is not {expected}");
-    }
+    Harness::for_each([()], |harness, ()| {
+        let Some(after) = harness.run(&k.kernel, 1, &buffers, &scalars) else { return };
+        for (expected, found) in expected.concat().into_iter().zip(after.concat()) {
+            assert!(Expected::Exactly(expected).admits(found), "{found} is not {expected}");
+        }
+    });
 }

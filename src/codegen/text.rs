@@ -1,4 +1,17 @@
-//! Indented lines of C++.
+//! Indented lines of C++ or WGSL, and the names in them.
+
+use crate::kernel::{Memory, Reg};
+
+pub fn register_name(register: Reg) -> String {
+    format!("r{}", register.0)
+}
+
+pub fn memory_name(memory: Memory) -> String {
+    match memory {
+        Memory::Buffer(buffer) => format!("buffer{buffer}"),
+        Memory::Local(local) => format!("local{local}"),
+    }
+}
 
 #[derive(Default)]
 pub struct Text {

@@ -4,9 +4,13 @@ use std::io::Write;
 
 use shimmer_runtime::cuda::{Cuda, Nvrtc, is_present};
 use shimmer_runtime::device::{Accelerator, DeviceError, Failure, KernelSource};
+use shimmer_runtime::portable::{Portable, to_msl};
 use shimmer_runtime::scalar::{Constant, Scalar};
+use shimmer_runtime::wgsl::{Api, MOST_LANES};
 
 use crate::codegen::cuda::emit;
+use crate::codegen::wgsl;
+use crate::driver::on_deep_stack;
 use crate::kernel::Kernel;
 
 pub const INTEGERS: [Scalar; 8] =
@@ -22,7 +26,8 @@ pub fn zeros(ty: Scalar, len: usize) -> Vec<Constant> {
 
 pub struct Harness {
     nvrtc: Option<Nvrtc>,
-    gpu: Option<Cuda>,
+    gpu: Option<Box<dyn Accelerator>>,
+    pub is_portable: bool,
 }
 
 /// Goes round the test runner, which hides what a passing test prints.
@@ -36,12 +41,31 @@ impl Harness {
         let nvrtc = match Nvrtc::load() {
             Err(DeviceError::Unavailable { message, .. }) => {
                 say_skipped("all of it", &message);
-                return Harness { nvrtc: None, gpu: None };
+                return Harness { nvrtc: None, gpu: None, is_portable: false };
             }
             loaded => loaded.unwrap(),
         };
         let opened = if is_present() { Cuda::open(0).map_err(|why| why.to_string()) } else { Err("no GPU".into()) };
-        Harness { nvrtc: Some(nvrtc), gpu: opened.inspect_err(|why| say_skipped("running", why)).ok() }
+        let gpu = opened.inspect_err(|why| say_skipped("running", why)).ok();
+        Harness { nvrtc: Some(nvrtc), gpu: gpu.map(|gpu| Box::new(gpu) as _), is_portable: false }
+    }
+
+    pub fn portable() -> Self {
+        let gpu = Portable::open(Api::NATIVE).inspect_err(|why| say_skipped("running WGSL", &why.to_string())).ok();
+        Harness { nvrtc: None, gpu: gpu.map(|gpu| Box::new(gpu) as _), is_portable: true }
+    }
+
+    /// Each emitter's harness, with each of the cases.
+    pub fn for_each<T: Clone>(cases: impl IntoIterator<Item = T>, mut test: impl FnMut(&mut Harness, T)) {
+        let cases: Vec<T> = cases.into_iter().collect();
+        for mut harness in [Harness::new(), Harness::portable()] {
+            cases.iter().for_each(|case| test(&mut harness, case.clone()));
+        }
+    }
+
+    /// As many of these lanes as a group can have.
+    pub fn lanes(&self, wanted: u32) -> u32 {
+        if self.is_portable { wanted.min(MOST_LANES) } else { wanted }
     }
 
     pub fn ptx(&self, kernel: &Kernel, architecture: u32) -> Option<String> {
@@ -81,7 +105,10 @@ impl Harness {
         buffers: &[Vec<Constant>],
         scalars: &[u64],
     ) -> Option<Vec<Vec<Constant>>> {
-        let source = emit(kernel, "test");
+        let source = if self.is_portable { wgsl::emit(kernel, 0) } else { emit(kernel, "test") };
+        if self.is_portable {
+            on_deep_stack(|| to_msl(&source)).unwrap_or_else(|error| panic!("{error}"));
+        }
         let Some(gpu) = &mut self.gpu else {
             compile(self.nvrtc.as_ref()?, &source, 90);
             return None;
