@@ -40,19 +40,21 @@ def row(
     sampling = {"do_sample": True, "temperature": temperature, "top_k": TOP} if temperature else {"do_sample": False}
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as out, torch.inference_mode():
-        expected = model(given).logits[0, -1].numpy()
         for _ in range(options.rounds):
             ours.append(time_shimmer(options, prompt, wanted, temperature, out))
             start = time.perf_counter()
             generated = model.generate(given, max_new_tokens=wanted, eos_token_id=None, **sampling)
             theirs.append(time.perf_counter() - start)
         logits, tokens = np.load(f"{out}/logits.npy"), np.load(f"{out}/tokens.npy")
-    error = np.abs(logits - expected).max()
+        # Two logits can tie, so each token is judged by those before it, and not against the other's text.
+        expected = model(torch.tensor([prompt + tokens.tolist()])).logits[0, len(prompt) - 1 : -1].numpy()
+    error = np.abs(logits - expected[0]).max()
+    least_allowed = np.sort(expected)[:, -TOP if temperature else -1] - TOLERANCE
     rates = f"{wanted / min(theirs):14.1f}{wanted / min(ours):9.1f}{min(theirs) / min(ours):9.2f}"
     print(f"{len(prompt):6}{wanted:5}{temperature:13}{rates}{error:13.1e}", flush=True)
     assert error < TOLERANCE, "the logits differ"
     assert generated.shape[1] == len(prompt) + wanted, "transformers stopped early"
-    assert temperature or tokens.tolist() == generated[0, len(prompt) :].tolist(), "the likeliest tokens differ"
+    assert (expected[np.arange(wanted), tokens] > least_allowed).all(), "a token is not among the likeliest"
 
 
 def main() -> None:
