@@ -44,7 +44,10 @@ fn main() -> ExitCode {
     match &is_software {
         _ if arguments.list => {}
         Err(why) => eprintln!("skipped: running on {}, as {why}", portable::DEVICE),
-        Ok(true) => eprintln!("skipped: some programs on {}, as its driver is software", portable::DEVICE),
+        Ok(true) => eprintln!(
+            "skipped: most programs on {}, as its driver is software; `--include-ignored` runs them",
+            portable::DEVICE
+        ),
         Ok(false) => {}
     }
 

@@ -9,6 +9,23 @@ pub const DEVICE: &str = Api::NATIVE.name();
 pub const IS_BUILT: bool = cfg!(feature = "metal");
 /// No expectation is held more tightly than this in `f32`.
 const TOLERANCE: f64 = 2e-3;
+/// How the names start of the tests that a software driver runs by default.
+/// Lavapipe takes seconds over a large kernel, and far longer over all of them.
+const QUICK: &[&str] = &[
+    "arrays/",
+    "core/",
+    "failures/",
+    "files/",
+    "functions/",
+    "language/",
+    "loops/",
+    "numbers/",
+    "schedules/all_pairs_gradients:",
+    "schedules/chain_periodic:",
+    "schedules/down_the_columns:",
+    "schedules/draws_in_fours:",
+    "schedules/group_nested:",
+];
 
 /// Whether the driver is software, or else why there is none to use.
 #[cfg(feature = "metal")]
@@ -21,9 +38,8 @@ pub fn is_software() -> Result<bool, String> {
     Err("the `metal` feature is off".to_owned())
 }
 
-/// Whether the test is among those that a software driver runs by default.
 pub fn is_quick(name: &str) -> bool {
-    name.starts_with("core")
+    QUICK.iter().any(|start| name.replace('\\', "/").starts_with(start))
 }
 
 fn in_single_precision(case: &Case) -> Case {
@@ -40,7 +56,9 @@ pub fn run(case: &Case, level: &str) -> Result<Completion, Failed> {
     let single = in_single_precision(case);
     match single.run(DEVICE, level) {
         Ok(()) => Ok(Completion::Completed),
-        Err(_) if single.run("interp", level).is_err() => Ok(Completion::ignored_with("it needs f64")),
+        Err(_) if single.run("interp", level).is_err() => {
+            Ok(Completion::ignored_with("its expectations are not for f32"))
+        }
         Err(fault) => Err(fault),
     }
 }
