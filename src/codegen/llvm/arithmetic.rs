@@ -48,9 +48,24 @@ impl Function {
             Binary::Ne => self.compare("une", a, b),
             Binary::Lt => self.compare("olt", a, b),
             Binary::Le => self.compare("ole", a, b),
+            Binary::Mod if self.processor.has_fma => self.float_modulus(ty, a, b),
             Binary::Mod => self.rare(Rare::Binary(op), ty, a, b),
             _ => self.elementary_of_two(op, ty, a, b),
         }
+    }
+
+    /// A quotient that is not huge is right or one too large, and one rounding then gives what exact division would.
+    fn float_modulus(&self, ty: Scalar, a: Value, b: Value) -> Value {
+        let quotient = self.intrinsic("floor", &[self.op("fdiv", a, b)]);
+        let rest = self.intrinsic("fma", &[self.unary(Unary::Neg, ty, quotient), b, a]);
+        let (zero, largest) = (rest.like(0), rest.ty.float(if ty == Scalar::F32 { 4e6 } else { 2e15 }));
+        let is_over = self.op("xor", self.compare("olt", rest, zero), self.compare("olt", b, zero));
+        let rest =
+            self.select(self.op("and", is_over, self.compare("one", rest, zero)), self.op("fadd", rest, b), rest);
+        let is_huge = self.compare("ugt", self.intrinsic("fabs", &[quotient]), largest);
+        let is_odd = self.any(self.op("or", is_huge, self.compare("uno", rest, rest)));
+        let exactly = || self.rare(Rare::Binary(Binary::Mod), ty, a, b);
+        self.either(rest.ty, is_odd, exactly, || self.intrinsic("copysign", &[rest, b]))
     }
 
     fn integer_binary(&self, op: Binary, ty: Scalar, a: Value, b: Value) -> Value {
