@@ -83,6 +83,7 @@ impl Graph {
             operands: Operands::from_slice(operands),
             ty,
             rank: self.rank_of(op, operands),
+            shaper: self.shaper_of(op, operands).unwrap_or(id),
             height: operands.iter().map(|&operand| self[operand].height + 1).max().unwrap_or(0),
             free: self.free_of(id, op, operands),
             interval: Interval::of(ty),
@@ -108,6 +109,15 @@ impl Graph {
             Op::Scatter { binders, .. } => self[operands[binders as usize]].rank,
             _ => op.solution(operands).map_or(0, |value| self[value].rank),
         }
+    }
+
+    fn shaper_of(&self, op: Op, operands: &[Id]) -> Option<Id> {
+        let like = match op {
+            Op::Binding(_) | Op::StopGradient => operands[0],
+            Op::Scatter { binders, .. } => operands[binders as usize],
+            _ => op.solution(operands)?,
+        };
+        Some(self[like].shaper)
     }
 
     fn free_of(&self, id: Id, op: Op, operands: &[Id]) -> Arc<[Id]> {
@@ -204,21 +214,13 @@ impl Graph {
         indices.iter().map(|&index| self.extent(index)).collect()
     }
 
-    pub fn shape(&self, mut id: Id) -> Vec<Id> {
-        loop {
-            let node = &self[id];
-            id = match node.op {
-                _ if node.rank == 0 => return Vec::new(),
-                Op::Build | Op::Scan(_) => return self.extents(node.binders()),
-                Op::Binding(_) | Op::StopGradient => node.operands[0],
-                _ if let Some(value) = node.op.solution(&node.operands) => value,
-                Op::Scatter { binders, .. } => node.operands[binders as usize],
-                Op::Grow => {
-                    let (array, length) = (node.operands[0], node.operands[1]);
-                    return [&[length], &self.shape(array)[1..]].concat();
-                }
-                _ => return node.operands[node.operands.len() - node.rank..].to_vec(),
-            };
+    pub fn shape(&self, id: Id) -> Vec<Id> {
+        let node = &self[self[id].shaper];
+        match node.op {
+            _ if node.rank == 0 => Vec::new(),
+            Op::Build | Op::Scan(_) => self.extents(node.binders()),
+            Op::Grow => [&[node.operands[1]], &self.shape(node.operands[0])[1..]].concat(),
+            _ => node.operands[node.operands.len() - node.rank..].to_vec(),
         }
     }
 

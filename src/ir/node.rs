@@ -149,6 +149,8 @@ pub struct Node {
     /// The type of the elements. A node with several results is a `bool` of rank 0.
     pub ty: Scalar,
     pub rank: usize,
+    /// The node that states its shape: itself, or the start of a chain of bindings and updates.
+    pub shaper: Id,
     /// The length of the longest chain of operands below it, which is how deep a walk from it recurses.
     pub height: u32,
     /// The parameters that it depends on, in order.
