@@ -63,8 +63,8 @@ fn flipped_bits(graph: &Graph, index: Id, binder: Id) -> Option<i64> {
 fn shift(graph: &Graph, index: Id, binder: Id, wraps: &mut bool) -> Option<i64> {
     let polynomial = graph.polynomial(index);
     let &[atom] = &polynomial.atoms()[..] else { return None };
-    let (size, own) =
-        (graph.known_int(graph.extent(binder))?, polynomial.linear_in(atom).filter(|(by, _)| *by == 1)?.1);
+    let size = graph.known_int(graph.extent(binder)).filter(|&size| size > 0)?;
+    let own = polynomial.linear_in(atom).filter(|(by, _)| *by == 1)?.1;
     let nearest = |by: i64| (by + size / 2).rem_euclid(size) - size / 2;
     let inner = match (graph[atom].op, &graph[atom].operands[..]) {
         _ if atom == binder => 0,
