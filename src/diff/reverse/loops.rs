@@ -1,5 +1,6 @@
 //! Reverse mode through a sequential loop: one run keeps what the slopes need of each turn, and a second goes back.
 
+use super::padded::padded_results;
 use super::{Part, Pending, Reverse, tape};
 use crate::diff::NoRule;
 use crate::diff::slopes::{Change, slope_type};
@@ -13,7 +14,10 @@ impl Reverse<'_> {
         id: Id,
         results: &[(usize, Change)],
     ) -> Result<(), NoRule> {
-        let Some(&has_stretches) = self.counted.get(&id) else { return self.count(pending, id, results) };
+        let Some(&has_stretches) = self.counted.get(&id) else {
+            self.count(pending, id, results);
+            return Ok(());
+        };
         let (repeat, active) = self.activity.open_loop(self.graph, id);
         if has_stretches {
             self.counted.insert(self.graph[repeat.next[0]].operands[0], false);
@@ -53,16 +57,21 @@ impl Reverse<'_> {
         Ok(())
     }
 
-    /// Passes the cotangents on to an equal loop whose turns are counted.
-    fn count(&mut self, pending: &mut Pending, id: Id, results: &[(usize, Change)]) -> Result<(), NoRule> {
+    /// Passes the cotangents on to an equal loop whose arrays keep their sizes, or else to one whose turns are counted.
+    fn count(&mut self, pending: &mut Pending, id: Id, results: &[(usize, Change)]) {
         let repeat = Loop::from_operands(&self.graph.open(id));
         if repeat.changes_sizes(self.graph) {
-            return Err(NoRule);
+            let last = padded_results(self.graph, &repeat);
+            for &(position, change) in results {
+                let indices = self.graph.new_indices(&self.graph.shape(change.value));
+                let change = change.at(self.graph, &indices);
+                self.send(pending, last[position], &indices, &indices, change);
+            }
+            return;
         }
         let (last, has_stretches) = tape::in_stretches(self.graph, &repeat);
         self.counted.insert(self.graph[last[0]].operands[0], has_stretches);
         results.iter().for_each(|&(position, change)| self.send_whole(pending, last[position], change));
-        Ok(())
     }
 }
 

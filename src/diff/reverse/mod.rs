@@ -5,6 +5,7 @@
 
 mod integrals;
 mod loops;
+mod padded;
 mod tape;
 
 use std::collections::BTreeMap;
