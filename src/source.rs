@@ -58,11 +58,17 @@ impl Sources {
 
     /// `FILE:LINE: ` and the line on which a span starts, with nothing in it that would end a comment or continue one.
     pub fn cite(&self, span: Span) -> String {
-        let (SourceFile { name, text }, line) = (self.file(span.file), self.position(span).0);
-        let cited = format!("{name}:{line}: {}", text.split('\n').nth(line - 1).unwrap_or_default().trim());
+        let cited = format!("{}:{}: {}", self.file(span.file).name, self.position(span).0, self.line(span).trim());
         // WGSL also ends a line at these separators, and C++ goes on after a backslash or its trigraph.
         let cited = cited.replace(|letter: char| letter.is_control() || "\u{2028}\u{2029}".contains(letter), " ");
         cited.trim_end_matches([' ', '\\', '/']).to_owned()
+    }
+
+    /// The whole line on which a span starts.
+    pub fn line(&self, span: Span) -> &str {
+        let text = &self.file(span.file).text;
+        let (before, after) = text.split_at_checked(span.start as usize).unwrap_or((text, ""));
+        &text[before.rfind('\n').map_or(0, |end| end + 1)..before.len() + after.find('\n').unwrap_or(after.len())]
     }
 
     pub fn text(&self, span: Span) -> &str {

@@ -24,15 +24,15 @@ impl Checker<'_> {
     }
 
     pub fn keep_within_limits(&mut self, value: &Value) -> Checked<()> {
-        match value {
+        if self.graph.height() > LONGEST_CHAIN {
+            let message =
+                format!("this ends a chain of more than {LONGEST_CHAIN} steps, each of which needs the one before");
             // All that follows would be refused too.
-            _ if self.graph.height() > LONGEST_CHAIN && self.diagnostics.iter().any(Diagnostic::is_error) => {
-                Err(Failed)
-            }
-            _ if self.graph.height() > LONGEST_CHAIN => self.refuse(
-                format!("this ends a chain of more than {LONGEST_CHAIN} steps, each of which needs the one before"),
-                "write the steps as a loop",
-            ),
+            let is_said = self.diagnostics.iter().any(Diagnostic::is_error);
+            return if is_said { Err(Failed) } else { self.refuse(message, "write the steps as a loop") };
+        }
+        let rank = value.rank(&self.graph);
+        match value {
             Value::Group(group) if group.extent.leaves > MOST_FIELDS => self.refuse(
                 format!("this record or tuple has more than {MOST_FIELDS} fields, with those inside them"),
                 "hold what is alike in an array",
@@ -41,8 +41,8 @@ impl Checker<'_> {
                 format!("records and tuples are nested more than {DEEPEST_FIELD} deep here"),
                 "hold what is alike in an array",
             ),
-            _ if value.rank(&self.graph) > MOST_AXES => self.fail(format!("this array has more than {MOST_AXES} axes")),
-            _ if value.rank(&self.graph) > 0 => {
+            _ if rank > MOST_AXES => self.fail(format!("this array has more than {MOST_AXES} axes")),
+            _ if rank > 0 => {
                 let sizes: Vec<i64> =
                     self.shape(value).into_iter().map(|size| self.graph.known_int(size).unwrap_or(1)).collect();
                 // A size that has wrapped around counts as huge.

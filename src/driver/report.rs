@@ -38,8 +38,8 @@ impl Error {
 fn excerpt(Place { sources, span, notes }: &Place, tint: Color, color: bool) -> String {
     let notes = notes.iter().map(|(span, note)| (*span, note.as_str(), Color::Blue));
     let mut marks: Vec<_> = std::iter::once((*span, "here", tint)).chain(notes).collect();
-    marks.retain(|&(mark, ..)| line_of(sources, mark).len() <= LONGEST_LINE);
-    if line_of(sources, *span).len() > LONGEST_LINE {
+    marks.retain(|&(mark, ..)| sources.line(mark).len() <= LONGEST_LINE);
+    if sources.line(*span).len() > LONGEST_LINE {
         let (line, column) = sources.position(*span);
         let rest = sources.file(span.file).text.get(span.start as usize..).unwrap_or_default();
         let quote: String = rest.chars().take_while(|c| !c.is_control()).take(LONGEST_QUOTE).collect();
@@ -56,12 +56,6 @@ fn excerpt(Place { sources, span, notes }: &Place, tint: Color, color: bool) -> 
     report.write(Shown { sources, files: FxHashMap::default() }, &mut drawn).expect("a vector takes any bytes");
     // The first line is ariadne's own heading.
     String::from_utf8_lossy(&drawn).lines().skip(1).flat_map(|line| [line.trim_end(), "\n"]).collect()
-}
-
-fn line_of(sources: &Sources, span: Span) -> &str {
-    let text = &sources.file(span.file).text;
-    let (before, after) = text.split_at_checked(span.start as usize).unwrap_or((text, ""));
-    &text[before.rfind('\n').map_or(0, |end| end + 1)..before.len() + after.find('\n').unwrap_or(after.len())]
 }
 
 /// The first line of a span, counted in characters. It has at least one, so that there is something to mark.
