@@ -24,7 +24,7 @@ const BUS_BYTES_PER_SECOND: f64 = 1.5e10;
 const GPU_START: f64 = 0.42;
 const LAUNCH: f64 = 2.5e-6;
 const ROUND_TRIP: f64 = 1.5e-5;
-/// A guess, as nothing has been timed there: how much slower a GPU behind Metal or Vulkan is, which may be a laptop's.
+/// How much slower a GPU behind Metal or Vulkan is: twice on the same card, and a guess of ten more for a laptop's.
 const PORTABLE_SLOWDOWN: f64 = 20.0;
 /// Stand for what is known only as the program runs.
 const UNKNOWN_TURNS: u64 = 64;
@@ -108,7 +108,7 @@ impl Estimate<'_> {
                     if matches!(routine, Algebra::Fourier { .. }) { 16.0 * length.max(2.0).log2() } else { length };
                 self.library(each * elements(&data.shape))
             }
-            Step::ArgSort { keys, .. } => self.library(SORT_WORK * elements(&keys.shape)),
+            Step::Sort { keys, .. } => self.library(SORT_WORK * elements(&keys.shape)),
             Step::If { then, otherwise, .. } => self.steps(then).max(self.steps(otherwise)),
             Step::Loop { limit, head, condition, body, .. } => {
                 let look = if condition.is_some() { look } else { 0.0 };

@@ -40,7 +40,7 @@ impl Portable {
         Ok(Portable {
             name: format!("{} ({})", api.name(), found.name),
             is_software: found.is_software,
-            queue: Queue::new(device, queue),
+            queue: Queue::new(device, queue, found.is_software),
             pool: Pool::new(found.largest_array),
             libraries: Libraries::default(),
             kernels: Vec::new(),

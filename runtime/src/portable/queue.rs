@@ -3,6 +3,7 @@
 use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages, ComputePipeline};
@@ -20,6 +21,8 @@ const TRANSFER_BYTES: usize = 16 << 20;
 const RECORD_WORDS: usize = 10;
 const RECORD_BYTES: usize = 48;
 const MOST_BINDINGS: usize = 4096;
+/// Beside a longer wait, it matters little that waking takes a tenth of a millisecond.
+const PATIENCE: Duration = Duration::from_millis(4);
 
 pub struct Pipeline {
     pub pipeline: ComputePipeline,
@@ -49,6 +52,8 @@ pub struct Queue {
     pub device: wgpu::Device,
     queue: wgpu::Queue,
     trouble: Trouble,
+    /// How long to keep asking whether work is done, before sleeping until it is.
+    patience: Duration,
     commands: Vec<Command>,
     parameters: Vec<u8>,
     parameter_buffer: Buffer,
@@ -72,7 +77,7 @@ fn new_buffer(device: &wgpu::Device, size: u64, usage: BufferUsages) -> Buffer {
 }
 
 impl Queue {
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue, is_software: bool) -> Self {
         let trouble = Trouble::default();
         let (of_errors, of_loss) = (trouble.clone(), trouble.clone());
         device.on_uncaptured_error(Arc::new(move |error| {
@@ -90,6 +95,8 @@ impl Queue {
             device,
             queue,
             trouble,
+            // A software driver needs the core.
+            patience: if is_software { Duration::ZERO } else { PATIENCE },
             commands: Vec::new(),
             parameters: Vec::new(),
             recorded: Some([0; RECORD_WORDS]),
@@ -249,7 +256,16 @@ impl Queue {
 
     fn poll(&self) -> Result<(), DeviceError> {
         // wgpu panics if the device is lost while it waits.
-        let waited = catch_unwind(AssertUnwindSafe(|| self.device.poll(wgpu::PollType::wait_indefinitely())));
+        let waited = catch_unwind(AssertUnwindSafe(|| {
+            let start = Instant::now();
+            while start.elapsed() < self.patience {
+                if self.device.poll(wgpu::PollType::Poll)?.is_queue_empty() {
+                    return Ok(wgpu::PollStatus::QueueEmpty);
+                }
+                std::hint::spin_loop();
+            }
+            self.device.poll(wgpu::PollType::wait_indefinitely())
+        }));
         self.check()?;
         waited.ok().and_then(Result::ok).map(drop).ok_or_else(|| lost("it stopped answering"))
     }

@@ -31,7 +31,7 @@ fn products(first_row: u32, first_key: u32, lane: u32) -> mat4x4<f32> {
         right_tile[lane % 4u * SIDE + row % 4u * 16u + row / 4u] = kept(p, key(p.at.x), key(p.at.y), key(p.at.z), key(p.at.w));
         workgroupBarrier();
         for (var quad = 0u; quad < 4u; quad++) {
-            sums += transpose(right_square(lane % 16u, quad)) * left_square(lane / 16u, quad);
+            sums = plus_product(sums, transpose(right_square(lane % 16u, quad)), left_square(lane / 16u, quad));
         }
         workgroupBarrier();
     }
@@ -99,7 +99,7 @@ fn weighted(row: u32, first_key: u32, first_column: u32, lane: u32) -> mat4x4<f3
                     terms_only(v, row + 3u, j) * w[3],
                 );
             } else {
-                sums += v * w;
+                sums = plus_product(sums, v, w);
             }
         }
         workgroupBarrier();

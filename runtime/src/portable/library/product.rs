@@ -7,7 +7,7 @@ use crate::scalar::Scalar;
 use crate::wgsl::multiplies;
 
 /// With fewer tiles than this, they are the small ones, and the sums are split among groups.
-const ENOUGH_GROUPS: usize = 128;
+const ENOUGH_GROUPS: usize = 256;
 /// The terms in one part of a sum.
 const TERMS: std::ops::RangeInclusive<usize> = 256..=32_768;
 
@@ -21,8 +21,9 @@ struct Tiling {
 impl Tiling {
     fn of(product: &Product) -> Self {
         let count = |side| product.batch * product.rows.div_ceil(side) * product.columns.div_ceil(side);
-        let side = if product.rows.min(product.columns) > 64 && count(128) >= ENOUGH_GROUPS { 128 } else { 64 };
-        let (tiles, wanted) = (count(side), ENOUGH_GROUPS.div_ceil(count(side).max(1)));
+        let is_large = count(128) * product.depth.div_ceil(2 * TERMS.start()) >= ENOUGH_GROUPS / 2;
+        let side = if product.rows.min(product.columns) > 64 && is_large { 128 } else { 64 };
+        let (tiles, wanted) = (count(side), (ENOUGH_GROUPS / count(side).max(1)).max(1));
         let terms = product.depth.div_ceil(wanted).next_multiple_of(16).clamp(*TERMS.start(), *TERMS.end());
         Tiling { side, tiles, terms, parts: product.depth.div_ceil(terms) }
     }

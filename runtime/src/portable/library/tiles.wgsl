@@ -16,6 +16,15 @@ fn right_square(columns: u32, quad: u32) -> mat4x4<f32> {
     return mat4x4(right_tile[at], right_tile[at + SIDE / 4u], right_tile[at + SIDE / 2u], right_tile[at + SIDE / 4u * 3u]);
 }
 
+fn plus_weighted(sum: vec4<f32>, a: mat4x4<f32>, b: vec4<f32>) -> vec4<f32> {
+    return fma(a[3], b.wwww, fma(a[2], b.zzzz, fma(a[1], b.yyyy, fma(a[0], b.xxxx, sum))));
+}
+
+// `sum + a * b`, with one instruction for each term.
+fn plus_product(sum: mat4x4<f32>, a: mat4x4<f32>, b: mat4x4<f32>) -> mat4x4<f32> {
+    return mat4x4(plus_weighted(sum[0], a, b[0]), plus_weighted(sum[1], a, b[1]), plus_weighted(sum[2], a, b[2]), plus_weighted(sum[3], a, b[3]));
+}
+
 // Where four elements lie, `step` apart, if only the first `count` exist. The others are read at 0, and then dropped.
 struct Four {
     at: vec4<u32>,
