@@ -9,11 +9,10 @@ const MOST_ORDERS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
-    /// `parameters` is its part of [`Batch::words`].
+    /// `words` is its part of [`Batch::words`].
     Launch {
         kernel: KernelHandle,
-        blocks: u32,
-        parameters: Range<usize>,
+        words: Range<usize>,
     },
     Copy {
         from: Address,
@@ -28,7 +27,8 @@ pub enum Order {
     },
 }
 
-/// Orders for one stream. The kernels' parameters are kept apart, as two batches that differ only there share a graph.
+/// Orders for one stream. The kernels' grids and parameters are kept apart, as two batches that differ only there
+/// share a graph.
 #[derive(Default)]
 pub struct Batch {
     pub orders: Vec<Order>,
@@ -38,8 +38,14 @@ pub struct Batch {
 impl Batch {
     pub fn launch(&mut self, kernel: KernelHandle, blocks: u32, parameters: impl IntoIterator<Item = u64>) {
         let start = self.words.len();
+        self.words.push(blocks.into());
         self.words.extend(parameters);
-        self.orders.push(Order::Launch { kernel, blocks, parameters: start..self.words.len() });
+        self.orders.push(Order::Launch { kernel, words: start..self.words.len() });
+    }
+
+    /// The blocks and the parameters of a launch.
+    pub fn launch_at(&self, words: &Range<usize>) -> (u32, &[u64]) {
+        (self.words[words.start] as u32, &self.words[words.start + 1..words.end])
     }
 
     pub fn is_full(&self) -> bool {

@@ -79,7 +79,7 @@ struct Graph {
     executable: CUgraphExec,
     /// The last node of each order.
     nodes: Vec<CUgraphNode>,
-    /// The parameters that the executable has now.
+    /// The grids and parameters that the executable has now.
     words: Vec<u64>,
 }
 
@@ -115,11 +115,12 @@ impl Graph {
     fn launch(&mut self, kernels: &Kernels, batch: &Batch) -> Result<(), DeviceError> {
         self.queue.enter(|| {
             for (order, &node) in batch.orders.iter().zip(&self.nodes) {
-                let Order::Launch { kernel, blocks, parameters } = order else { continue };
-                let (held, wanted) = (&mut self.words[parameters.clone()], &batch.words[parameters.clone()]);
+                let Order::Launch { kernel, words } = order else { continue };
+                let (held, wanted) = (&mut self.words[words.clone()], &batch.words[words.clone()]);
                 if held != wanted {
+                    let (blocks, parameters) = batch.launch_at(words);
                     // SAFETY: the node is a launch of this kernel, in the graph that the executable was made from.
-                    unsafe { kernels.get(*kernel)?.update(self.executable, node, *blocks, wanted)? };
+                    unsafe { kernels.get(*kernel)?.update(self.executable, node, blocks, parameters)? };
                     held.copy_from_slice(wanted);
                 }
             }

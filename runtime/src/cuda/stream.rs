@@ -77,8 +77,9 @@ fn issue(
     order: &Order,
 ) -> Result<(), DeviceError> {
     match *order {
-        Order::Launch { kernel, blocks, ref parameters } => {
-            kernels.get(kernel)?.launch(queue, blocks, &batch.words[parameters.clone()])
+        Order::Launch { kernel, ref words } => {
+            let (blocks, parameters) = batch.launch_at(words);
+            kernels.get(kernel)?.launch(queue, blocks, parameters)
         }
         Order::Copy { from, to, bytes } => queue.copy(from, to, bytes),
         Order::Multiply { ref product, left, right, out } => {
