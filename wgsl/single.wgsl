@@ -31,6 +31,11 @@ fn exp2_f32(x: f32) -> f32 {
     return scaled_power(exp2(x - round(x)), round(x), x, 160.0f);
 }
 
+fn exp2_squared(x: f32) -> f32 {
+    let root = exp2(x);
+    return root * root;
+}
+
 // Exact. It takes the remainder of the digits, 8 more places at a time.
 fn mod_f32(a: f32, b: f32) -> f32 {
     let sizes = vec2(bitcast<u32>(a), bitcast<u32>(b)) & vec2(0x7fffffffu);
@@ -69,6 +74,8 @@ fn mul_f32(a: f32, b: f32) -> f32 { return opaque(a * b); }
 fn div_f32(a: f32, b: f32) -> f32 { return a / b; }
 
 fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 { return opaque(fma(a, b, c)); }
+
+fn horner_f32(a: f32, b: f32, c: f32) -> f32 { return fma(a, b, c); }
 
 fn neg_f32(a: f32) -> f32 { return bitcast<f32>(bitcast<u32>(a) ^ 0x80000000u); }
 

@@ -88,6 +88,8 @@ pub struct Sort {
     pub element: Scalar,
     pub rows: usize,
     pub length: u32,
+    /// Whether the keys in that order are wanted instead. Only CUDA is asked for those.
+    pub gives_keys: bool,
 }
 
 /// The start of a block of an accelerator's memory, aligned to 256 bytes.
@@ -120,6 +122,12 @@ impl KernelSource {
         KernelSource { name: name.to_owned(), text, threads_per_block, groups_per_block, ..KernelSource::default() }
     }
 }
+
+/// While it is set to `true`, long kernels end early with the fault [`STOPPED`].
+pub type Brake = Box<dyn Fn(bool) + Send + Sync>;
+
+/// As in `cuda/failure.cuh`.
+pub const STOPPED: u32 = u32::MAX - 1;
 
 /// A device with memory of its own. One run uses it at a time.
 ///
@@ -168,7 +176,7 @@ pub trait Accelerator: Send {
     /// The batch and the queries are not empty, and the band is [tightened](Extents::tightened).
     fn attend(&mut self, attention: &Attention, extents: &Extents, arrays: Arrays<Address>) -> Result<(), DeviceError>;
 
-    fn sort(&mut self, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError>;
+    fn sort(&mut self, sort: &Sort, keys: Address, out: Address) -> Result<(), DeviceError>;
 
     /// Loads any library that the job needs.
     fn prepare(&mut self, _job: &Job) -> Result<(), DeviceError> {
@@ -188,6 +196,11 @@ pub trait Accelerator: Send {
 
     /// Holds the current stream's further work until another has reached one of its marks.
     fn wait_for(&mut self, stream: usize, mark: u64) -> Result<(), DeviceError>;
+
+    /// A way for another thread to stop kernels that are running, if there is one.
+    fn brake(&self) -> Option<Brake> {
+        None
+    }
 
     /// Waits for every stream, then gives and clears the first failure since the last call.
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError>;

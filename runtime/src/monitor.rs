@@ -2,9 +2,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
+use crate::device::Brake;
 use crate::plan::Origin;
 
+const BRAKE_DELAY: Duration = Duration::from_millis(20);
 const NOWHERE: Origin = Origin::MAX;
 
 /// Follows one run at a time. Its figures are only for showing, so they need not agree with each other.
@@ -68,6 +73,22 @@ impl Monitor {
             done: self.done.load(Relaxed),
             total: self.total.load(Relaxed),
         }
+    }
+
+    /// Does work that may wait for an accelerator, while another thread stands ready to stop its kernels.
+    pub(crate) fn passing_on_to<T>(&self, brake: &Brake, work: impl FnOnce() -> T) -> T {
+        let outcome = thread::scope(|scope| {
+            let (_is_working, has_ended) = mpsc::channel::<()>();
+            // With no thread to spare, the run stops between kernels.
+            _ = thread::Builder::new().spawn_scoped(scope, move || {
+                while has_ended.recv_timeout(BRAKE_DELAY) == Err(RecvTimeoutError::Timeout) {
+                    brake(self.is_stopped());
+                }
+            });
+            work()
+        });
+        brake(false);
+        outcome
     }
 
     /// Whether a loop's turns are being counted, so that what it holds is no stage.

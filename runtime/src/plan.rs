@@ -108,8 +108,10 @@ pub enum Step {
     /// Writes to a buffer just allocated the `int` positions that sort each row of `keys`, along its last axis.
     /// The sort is stable, puts NaN last, takes -0 as 0, and orders text by code point. It runs on the accelerator if
     /// there is one, unless the keys are text or a row has 2³² of them.
-    ArgSort {
+    Sort {
         keys: Tensor,
+        /// Whether it writes the keys in order instead. They are then not text, and the accelerator is CUDA.
+        gives_keys: bool,
         out: Slot,
         origin: Origin,
     },

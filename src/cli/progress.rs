@@ -123,8 +123,8 @@ fn clock(time: Duration) -> String {
 
 fn draw(line: &str) {
     if !is_in_background() {
-        // A line that wraps cannot be erased, and a file's name may have wide characters.
-        let mut room = super::terminal::width(io::stderr()).saturating_sub(1);
+        // A line that wraps cannot be erased, and a file's name may have wide characters. The terminal may add `^C`.
+        let mut room = super::terminal::width(io::stderr()).saturating_sub(3);
         let fits = |c: &char| {
             room.checked_sub(unicode_width::UnicodeWidthChar::width(*c).unwrap_or(0)).map(|left| room = left).is_some()
         };

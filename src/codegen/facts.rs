@@ -14,6 +14,11 @@ pub fn holds(block: &Block, test: impl Fn(&Stmt) -> bool) -> bool {
     found
 }
 
+/// Whether a loop of the block might never end, on the values that a failure leaves.
+pub fn heeds_failure(block: &Block) -> bool {
+    holds(block, |statement| matches!(statement, Stmt::While { is_brief: false, .. }))
+}
+
 pub fn can_fail(block: &Block) -> bool {
     holds(block, |statement| matches!(statement, Stmt::Fail { .. }))
 }

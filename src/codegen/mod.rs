@@ -3,6 +3,7 @@
 pub mod bytecode;
 pub mod cuda;
 mod facts;
+mod flow;
 #[cfg_attr(not(feature = "llvm"), allow(dead_code, unused_imports, reason = "without the JIT, the text is only shown"))]
 pub mod llvm;
 #[cfg(all(test, feature = "gpu"))]

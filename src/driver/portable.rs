@@ -28,7 +28,7 @@ impl Program {
             let (element, origin) = match step {
                 Step::Multiply { product, origin, .. } => (product.element, origin),
                 Step::Attend { attention, origin, .. } => (attention.element, origin),
-                Step::ArgSort { keys: data, origin, .. } | Step::Algebra { data, origin, .. } => (data.element, origin),
+                Step::Sort { keys: data, origin, .. } | Step::Algebra { data, origin, .. } => (data.element, origin),
                 _ => return,
             };
             places.extend((element == Scalar::F64).then(|| schedule.origins[*origin as usize]));

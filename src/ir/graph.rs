@@ -100,7 +100,7 @@ impl Graph {
     fn rank_of(&self, op: Op, operands: &[Id]) -> usize {
         match op {
             Op::Table(_) | Op::Input(_) | Op::Param(ParamKind::State, _) => operands.len(),
-            Op::Build | Op::Scan(_) | Op::Get(_) | Op::Library(Library::ArgSort) => operands.len() - 1,
+            Op::Build | Op::Scan(_) | Op::Get(_) | Op::Library(Library::ArgSort | Library::Sort) => operands.len() - 1,
             Op::Library(Library::Product) => operands.len() - 2 - Product::<Id>::FIGURES,
             Op::Library(Library::Attention(_)) => operands.len() - ATTENTION_INPUTS - Extents::<Id>::FIGURES,
             Op::Library(Library::Factors { .. } | Library::Determinant { .. }) => operands.len() - 1,

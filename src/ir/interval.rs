@@ -84,6 +84,7 @@ impl Graph {
             Op::Build => last(),
             Op::Reduce(Reducer::ArgMax | Reducer::ArgMin) => of(0),
             Op::Library(Library::ArgSort) => last().positions(),
+            Op::Library(Library::Sort) => of(0),
             Op::Reduce(Reducer::Fold(Monoid::Add)) | Op::Scan(Monoid::Add) => {
                 last().times(terms(*node.binders().last()?))
             }

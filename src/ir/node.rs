@@ -52,6 +52,8 @@ pub enum Library {
     Attention(Attention),
     /// `[keys, shape…]`: the `int` positions that sort the last axis, stably, with NaN last. Text sorts by code point.
     ArgSort,
+    /// `[keys, shape…]`: the keys in that order. They are not text. Only the optimizer makes this.
+    Sort,
     /// `[data, factors, shape…]`: what the routine makes of `data`. Only `Substitute` has `factors`.
     Algebra(Algebra),
     /// `[matrices, shape…]`: their LU factors. The optimizer adds the column for the swaps, and makes it a routine.

@@ -224,6 +224,11 @@ impl Graph {
         self.intern(Op::Library(Library::ArgSort), Scalar::I64, &operands)
     }
 
+    pub fn sorted(&mut self, keys: Id) -> Id {
+        let operands = [vec![keys], self.shape(keys)].concat();
+        self.intern(Op::Library(Library::Sort), self[keys].ty, &operands)
+    }
+
     /// The token after an action.
     pub fn effect(&mut self, token: Id, when: Id, action: Action, leaves: &[Id]) -> Id {
         self.actions.push(action);

@@ -87,7 +87,7 @@ fn is_well_formed(graph: &Graph, node: &Node) -> bool {
             let has_elements = [query, key, value].iter().all(|&array| graph[array].ty == attention.element);
             has_elements && is(scale, attention.real()) && node.ty == attention.result && all(figures, Scalar::I64)
         }
-        (Op::Library(Library::ArgSort), &[keys, ..]) => graph[keys].rank == node.rank && node.rank > 0,
+        (Op::Library(Library::ArgSort | Library::Sort), &[keys, ..]) => graph[keys].rank == node.rank && node.rank > 0,
         (Op::Library(Library::Algebra(_) | Library::Factors { .. } | Library::Determinant { .. }), &[data, ..]) => {
             is_real(node.ty) && graph[data].ty == node.ty && graph[data].rank > 0
         }

@@ -23,7 +23,7 @@ impl Access {
 }
 
 impl Kernel {
-    /// For a kernel of one group, in which no lane of an `Across` touches what another lane of it stores.
+    /// For a kernel whose groups keep apart, and in which no lane of an `Across` touches what another lane of it stores.
     pub fn insert_barriers(&mut self) {
         let mut constants = FxHashMap::default();
         walk(&self.body, &mut |statement| {

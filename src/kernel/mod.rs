@@ -25,6 +25,8 @@ pub struct Kernel {
     /// Over 1 only on a GPU, in a launch of one group. That group is then a *team*: it has `lanes` lanes in each of up
     /// to this many blocks, as many as the GPU holds at once. It has no shared arrays, and reads no `turn`.
     pub most_blocks: u32,
+    /// Whether a launch takes so long that its groups should see whether the run has been stopped.
+    pub is_long: bool,
     pub buffers: Vec<Buffer>,
     /// The types of the values that the host passes.
     pub scalars: Vec<Scalar>,
@@ -117,11 +119,13 @@ pub enum Stmt {
         body: Block,
     },
     /// Runs `head`, and leaves unless `condition` holds; runs `body`; and repeats. What `head` defines is in scope in
-    /// `body`. The loop also ends once this lane, or any earlier launch, has failed.
+    /// `body`. Unless it is sure to be brief, the loop also ends once this lane or an earlier launch has failed, or the
+    /// run has been stopped.
     While {
         head: Block,
         condition: Reg,
         body: Block,
+        is_brief: bool,
     },
     /// Shares the indices under `count` among the lanes: `index` is `turn × lanes + lane`. `turn` has the type of
     /// `index`. An `Across` never holds another.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::nest::{Nest, Nests, OUTSIDE};
-use crate::ir::{Costs, Graph, Id, IdMap, IdSet, Op};
+use crate::ir::{Costs, Graph, Id, IdMap, IdSet, Node, Op};
 use crate::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -242,7 +242,7 @@ impl Fuser<'_> {
         if spent.nodes > MAX_NODES && (copies > 1 || !in_kernel) {
             return Err(Refusal::TooMuchCode);
         }
-        if self.is_view(&body) && loads <= usize::from(!uses.whole) {
+        if self.is_view(&body) && loads <= usize::from(!uses.whole) && !self.narrows(array) {
             return Ok(spent);
         }
         let spare_work = match self.fusion {
@@ -271,6 +271,14 @@ impl Fuser<'_> {
             !node.op.is_heavy() && (!node.ty.is_float() || matches!(node.op, Op::Index | Op::Cast | Op::Check(_)))
         };
         body.len() <= MAX_VIEW_NODES && body.iter().all(is_free)
+    }
+
+    /// Whether the array only holds another's integers in fewer bytes, which is worth storing if they are read often.
+    fn narrows(&self, array: Id) -> bool {
+        let element = &self.graph[self.graph[array].body()];
+        let is_wider =
+            |source: &Node| source.op == Op::Index && source.ty.is_integer() && source.ty.bytes() > element.ty.bytes();
+        element.op == Op::Cast && element.ty.is_integer() && is_wider(&self.graph[element.operands[0]])
     }
 
     /// The work of all elements if the array is stored, the work if it is fused, and the number of elements.

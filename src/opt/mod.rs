@@ -9,13 +9,13 @@ mod fours;
 mod fuse;
 mod linear;
 mod loops;
-mod narrow;
-
 mod margins;
+mod narrow;
 mod nest;
 mod products;
 mod scatters;
 mod sites;
+mod sorted;
 mod specialize;
 mod stored;
 mod strided;
@@ -62,6 +62,9 @@ fn run_passes(
         unit.apply("butterflies", &mut butterflies::Butterflies::default());
     }
     unit.apply("gather", &mut scatters::Gather { maps_updates: false });
+    if level > 0 {
+        unit.replace("sort keys", sorted::find);
+    }
     // Attention is found while even a short contraction is still a sum.
     if level > 0 && attention::is_possible(&unit.graph, &unit.roots) {
         unit.replace("inline views", inline_views);

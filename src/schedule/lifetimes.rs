@@ -63,7 +63,7 @@ impl Lifetimes {
                 (figure_slots(&product.figures()).chain([*left, *right, *out]).collect(), vec![])
             }
             Step::Attend { arrays, figures, .. } => (figure_slots(figures).chain(*arrays).collect(), vec![]),
-            Step::ArgSort { keys, out, .. } => (tensor_slots(keys).chain([*out]).collect(), vec![]),
+            Step::Sort { keys, out, .. } => (tensor_slots(keys).chain([*out]).collect(), vec![]),
             Step::Algebra { factors, data, .. } => {
                 (factors.iter().chain([&*data]).flat_map(tensor_slots).collect(), vec![])
             }

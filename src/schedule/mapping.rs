@@ -6,11 +6,14 @@ use super::patch::Patch;
 use super::scan::{TERMS_PER_LANE, is_in_tiles};
 use super::survey::Survey;
 use super::window;
-use crate::ir::{Graph, Id, Op};
+use crate::ir::{Graph, Id, Interval, Monoid, Op, Scalar};
+use crate::kernel::Local;
 
 /// On the CPU, lanes run along the last axes alone once those are this long, so that no index needs a division.
 const LONG_AXIS: f64 = 64.0;
 const BINS_BYTES: usize = 40 << 10;
+/// The most terms that one group adds into its bins.
+const MOST_FOR_BINS: i64 = 1 << 20;
 const TILE_LANES: u32 = 128;
 /// Up to this length a lane scans a whole row.
 const SHORT_SCAN: i64 = 64;
@@ -47,8 +50,8 @@ pub enum Manner {
     Tiles,
     /// Likewise, for the windows of a vector that terms look up.
     Windows,
-    /// Each group fills a histogram of this size in shared memory.
-    Bins(u32),
+    /// Each group fills a histogram in shared memory.
+    Bins(Local),
     /// Each lane takes a patch, and `chunk` counts patches.
     Patches(Patch),
     /// The last axis of the groups counts bands of this many rows, and each lane takes a column of one.
@@ -57,7 +60,7 @@ pub enum Manner {
     LongScan,
     /// Each lane does.
     ShortScans,
-    /// One group runs a whole loop, and spans up to this many blocks.
+    /// A group runs a whole loop, and spans up to this many blocks. If there are several groups, each is one block.
     Team(u32),
 }
 
@@ -100,12 +103,10 @@ impl Mapping {
             false if survey.rows.is_empty() => return Self::serial(),
             false => Self::lane_for_each_row(graph, machine, id, survey),
         };
-        if let Some(bins) =
-            shared_bins(graph, machine, id).filter(|_| mapping.chunk.is_some() && survey.loops.is_empty())
-        {
+        if let Some(bins) = shared_bins(graph, machine, id, survey).filter(|_| mapping.chunk.is_some()) {
             // A group takes enough to repay clearing and adding up its bins.
-            let chunk =
-                power_of_two((graph.estimate_count(&survey.rows) / machine.groups_to_fill).max(8.0 * f64::from(bins)));
+            let share = graph.estimate_count(&survey.rows) / machine.groups_to_fill;
+            let chunk = power_of_two(share.max(8.0 * f64::from(bins.len))).min(MOST_FOR_BINS as f64);
             return Mapping { chunk: mapping.chunk.max(Some(chunk as i64)), manner: Manner::Bins(bins), ..mapping };
         }
         // On the CPU no two groups may add to one element.
@@ -227,8 +228,10 @@ impl Mapping {
         };
         let row_work = (survey.work / all_rows).max(1.0);
         let lanes = match (machine.is_gpu(), has_loops) {
-            (true, true) => machine.lanes_for(count.max(32.0), TILE_LANES),
-            (true, false) => machine.lanes_for(count.max(32.0), machine.lanes),
+            (true, true) if tiled && packet > 1 && count >= 16_384.0 => machine.lanes,
+            // Small groups of costly rows start at different times, so that some compute while others wait for memory.
+            (true, _) if has_loops || row_work > LIGHT_WORK => machine.lanes_for(count.max(32.0), TILE_LANES),
+            (true, _) => machine.lanes_for(count.max(32.0), machine.lanes),
             // A few costly rows are still shared among cores. Vectors as wide as a power of two must divide the lanes.
             (false, true) => {
                 let share = count.min((all_rows / 8.0).max(machine.share_of(survey.work) / row_work));
@@ -267,6 +270,9 @@ impl Mapping {
         let lanes = self.lanes;
         match (&self.manner, self.chunk) {
             _ if lanes == 1 => "one lane".to_owned(),
+            (Manner::Team(1), _) if !self.group_shape.is_empty() => {
+                format!("a group of {lanes} lanes for each row and its loop")
+            }
             (Manner::Team(1), _) => format!("every turn of the loop, in one group of {lanes} lanes"),
             (Manner::Team(_), _) => "every turn of the loop, on all of the GPU".to_owned(),
             (Manner::Tiles, _) => format!("{} rows for each lane, with terms in tiles of {lanes}", self.packet),
@@ -281,13 +287,21 @@ impl Mapping {
     }
 }
 
-/// The size of the array that a node adds into, if it is small beside the terms and fits a GPU's shared memory.
-pub fn shared_bins(graph: &Graph, machine: &Machine, id: Id) -> Option<u32> {
+/// A group's copy of the array that a node adds into, if it is small beside the terms and fits a GPU's shared memory.
+pub fn shared_bins(graph: &Graph, machine: &Machine, id: Id, survey: &Survey) -> Option<Local> {
+    let (scatter, ty) = (graph[id].as_scatter()?, graph[id].ty);
     let bins = graph.shape(id).into_iter().try_fold(1i64, |bins, size| bins.checked_mul(graph.known_int(size)?))?;
-    let fits = (1..=(BINS_BYTES.min(machine.shared_bytes) / graph[id].ty.bytes()) as i64).contains(&bins)
-        && graph[id].ty.bytes() >= 4;
-    let is_busy = own_axes(graph, id) == Some(0) && graph.estimate_count(graph[id].binders()) >= 64.0 * bins as f64;
-    (machine.is_gpu() && fits && is_busy).then_some(bins as u32)
+    // Shared memory has no quick atomics on 64 bits, and one group's count seldom needs them.
+    let total = graph[scatter.value].interval.times(Interval { low: 0, high: MOST_FOR_BINS.into() });
+    let is_count = scatter.combine == Some(Monoid::Add) && ty == Scalar::I64 && survey.rows == scatter.binders;
+    let element = if is_count && total.fits(Scalar::I32) { Scalar::I32 } else { ty };
+    let fits = (1..=(BINS_BYTES.min(machine.shared_bytes) / element.bytes()) as i64).contains(&bins) && ty.bytes() >= 4;
+    let is_busy = own_axes(graph, id) == Some(0) && graph.estimate_count(&scatter.binders) >= 64.0 * bins as f64;
+    (machine.is_gpu() && fits && is_busy && survey.loops.is_empty()).then_some(Local {
+        element,
+        len: bins as u32,
+        shared: true,
+    })
 }
 
 /// For a sum into an array, how many leading binders are also indices, so that their settings never meet.

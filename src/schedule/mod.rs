@@ -15,6 +15,7 @@ mod machine;
 mod mapping;
 mod moves;
 mod patch;
+mod regroup;
 mod reshape;
 mod scan;
 mod scoped;

@@ -10,6 +10,8 @@ const PATCH_BYTES: usize = 128;
 /// The bits of an index that tell apart the elements which memory moves as one.
 const SECTOR_BITS: u32 = 3;
 const STRIP: i64 = 32;
+/// A lane can take a whole column of this many.
+const FEW_ROWS: i64 = 16;
 /// The most nodes that one more row may add to a patch.
 const MAX_ROW_NODES: usize = 400;
 
@@ -39,7 +41,9 @@ impl Patch {
                 .is_some_and(|(way, _)| way.shift[..(axes - 1).min(MAX_RANK)].iter().any(|&by| by != 0))
         };
         let transposes = transposes(graph, map, axes);
-        if axes < binders.len() || !(transposes || within.iter().any(is_in_another_row)) {
+        let rows = graph.known_int(graph.extent(binders[axes - 2]))?;
+        let is_moved = transposes || within.iter().any(is_in_another_row);
+        if axes < binders.len() || !(is_moved || rows <= FEW_ROWS) {
             return None;
         }
         let mut next_row = binders.clone();
@@ -49,10 +53,16 @@ impl Patch {
             let nodes = graph.reachable(bodies, |id| graph[id].depends_on_any(&binders));
             nodes.into_iter().filter(|&id| graph[id].ty.is_float()).count()
         };
-        if floats(&bodies) - floats(&bodies[..1]) > MAX_ROW_NODES {
-            return None;
+        let (of_first, of_next) = (floats(&bodies[..1]), floats(&bodies) - floats(&bodies[..1]));
+        match () {
+            _ if of_next > MAX_ROW_NODES => None,
+            _ if transposes => Self::for_transpose(graph, map),
+            _ if is_moved => Self::block(graph, map),
+            // Most of the work is the same down a column.
+            _ => {
+                (rows > 1 && 2 * of_next < of_first).then(|| Patch::Block([vec![1; axes - 2], vec![rows, 1]].concat()))
+            }
         }
-        if transposes { Self::for_transpose(graph, map) } else { Self::block(graph, map) }
     }
 
     /// A lane reads whole sectors, and writes packets.

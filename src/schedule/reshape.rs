@@ -5,10 +5,11 @@ use rustc_hash::FxHashSet;
 use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::{own_axes, shared_bins};
+use super::regroup::{interchange, privatize, split, stored_update};
 use super::scan;
 use super::serialize::is_long_update;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
-use crate::ir::{Binary, Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, Scalar, Scatter, rewrite};
+use crate::ir::{Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, rewrite};
 
 /// Each round can make new arrays that want another, but no change is ever undone.
 const MAX_ROUNDS: usize = 16;
@@ -16,6 +17,8 @@ const MAX_ROUNDS: usize = 16;
 const SPARE_ELEMENTS: f64 = 1_048_576.0;
 /// Less work than this is not worth an array.
 const WORTH_STORING: f64 = 48.0;
+/// A term with this much work has a loop of its own.
+const COSTLY_TERM: f64 = 1000.0;
 /// A larger array does badly in each lane's own memory.
 const MAX_PRIVATE: f64 = 64.0;
 
@@ -111,7 +114,9 @@ impl Rule for Reshaper<'_> {
             Change::Store => self.stored(graph, id, &[]),
             Change::ReadStored => self.stored(graph, graph[id].operands[0], &graph[id].operands.clone()[1..]),
             Change::StoreUpdate => self.axes(graph, id).map(|axes| stored_update(graph, id, &axes)),
-            Change::Split { chunk, axes_after } => self.split(graph, id, chunk, axes_after),
+            Change::Split { chunk, axes_after } => {
+                self.axes(graph, id).and_then(|axes| split(graph, id, axes, chunk, axes_after))
+            }
             Change::Interchange(parts) => self.axes(graph, id).and_then(|axes| interchange(graph, id, &axes, parts)),
             Change::Scan(change) => scan::apply(graph, id, change).inspect(|&view| _ = self.views.insert(view)),
             Change::Privatize(copies) => privatize(graph, id, copies),
@@ -153,7 +158,7 @@ impl Reshaper<'_> {
                 None => self.fill_machine(graph, id, &survey, rows),
             },
             _ if survey.work < 4.0 * machine.share_of(survey.work) => Vec::new(),
-            Op::Scatter { .. } if survey.loops.is_empty() && shared_bins(graph, machine, id).is_some() => Vec::new(),
+            Op::Scatter { .. } if shared_bins(graph, machine, id, &survey).is_some() => Vec::new(),
             Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {
                 let bins = graph.estimate_elements(&graph.shape(id));
                 let most = (graph.estimate_count(graph[id].binders()) / (4.0 * bins))
@@ -252,7 +257,7 @@ impl Reshaper<'_> {
             Op::Build | Op::Scan(_) => {
                 is_rectangular && size > MAX_PRIVATE && elements <= room.max(64.0 * SPARE_ELEMENTS)
             }
-            Op::Library(Library::ArgSort | Library::Algebra(_)) => {
+            Op::Library(Library::ArgSort | Library::Sort | Library::Algebra(_)) => {
                 let factors = factors_of(graph, array).filter(|&factors| graph[factors].depends_on_any(&axes));
                 is_rectangular
                     && elements <= room.max(64.0 * SPARE_ELEMENTS)
@@ -269,13 +274,16 @@ impl Reshaper<'_> {
         let columns = graph.estimate_count(&survey.columns);
         let terms = rows * survey.length;
         let least_chunk = power_of_two(machine.share_of(survey.work) * terms / survey.work).max(machine.lanes.into());
+        // Groups that are few and long would leave most of a GPU idle in their last wave.
+        let is_costly = machine.is_gpu() && survey.work >= COSTLY_TERM * terms;
+        let waves = if is_costly || (!shares_rows && survey.is_tiled(machine)) { 4.0 } else { 1.0 };
         let chunk = match shares_rows {
-            true => power_of_two(terms / machine.groups_to_fill).min(machine.max_chunk).max(least_chunk),
+            true => power_of_two(terms / (waves * machine.groups_to_fill)).min(machine.max_chunk).max(least_chunk),
             false => {
-                // Tiled groups are few and long, so a last wave of them would leave most of a GPU idle.
-                let waves = if survey.is_tiled(machine) { 4.0 } else { 1.0 };
+                // A GPU's lane waits for memory every few terms, so where lanes are few, each should have few terms.
+                let least = if machine.is_gpu() && !survey.is_tiled(machine) { 32.0 } else { 128.0 };
                 power_of_two(terms / (waves * machine.lanes_to_fill * survey.rows_per_lane(graph, machine) as f64))
-                    .max(128.0)
+                    .max(least)
             }
         };
         let is_long = |graph: &Graph, reduction: Id| graph.estimate_count(graph[reduction].binders()) >= 4.0 * chunk;
@@ -304,8 +312,11 @@ impl Reshaper<'_> {
             for (inner, _) in graph.body_nodes(reduction) {
                 let is_long = match graph[inner].op {
                     Op::Reduce(_) => self.costs.work(graph, inner) >= WORTH_STORING,
-                    // With too few terms to split, one group would run them all.
-                    Op::Get(_) => !wants_split && self.costs.work(graph, graph[inner].operands[0]) >= WORTH_STORING,
+                    // With few terms, few groups would run them all.
+                    Op::Get(_) => {
+                        (!wants_split || terms <= machine.lanes_to_fill / 8.0)
+                            && self.costs.work(graph, graph[inner].operands[0]) >= WORTH_STORING
+                    }
                     _ => false,
                 };
                 changes.extend(
@@ -334,14 +345,14 @@ impl Reshaper<'_> {
         let array = match node.op {
             Op::Build => graph.build(&[&axes, node.binders()].concat(), node.body()),
             Op::Scan(monoid) => graph.scan(monoid, &[&axes, node.binders()].concat(), node.body()),
-            Op::Library(Library::ArgSort) => {
+            Op::Library(sort @ (Library::ArgSort | Library::Sort)) => {
                 let positions = graph.new_indices(&node.operands[1..]);
                 let key = match graph[node.operands[0]].clone() {
                     keys if keys.op == Op::Build => graph.substitute(keys.body(), keys.binders(), &positions),
                     _ => graph.index(node.operands[0], &positions),
                 };
                 let keys = graph.build(&[&axes[..], &positions].concat(), key);
-                graph.argsort(keys)
+                if sort == Library::Sort { graph.sorted(keys) } else { graph.argsort(keys) }
             }
             Op::Library(Library::Algebra(routine)) => return Some(read_lifted(graph, id, routine, &axes, indices)),
             _ if node.rank == 0 => graph.build(&axes, id),
@@ -349,102 +360,4 @@ impl Reshaper<'_> {
         };
         Some(graph.index(array, &[&axes, indices].concat()))
     }
-
-    fn split(&self, graph: &mut Graph, id: Id, chunk: i64, axes_after: usize) -> Option<Id> {
-        let (Op::Reduce(reducer), &[index, term]) = (graph[id].op, &graph[id].operands[..]) else { return None };
-        let (mut axes, length) = (self.axes(graph, id)?, graph.extent(index));
-        // Rows of unequal length all get as many chunks as the longest may need.
-        let longest = match graph[length].interval.high {
-            _ if !graph[length].depends_on_any(&axes) => length,
-            high if high as f64 <= 4.0 * graph.estimate(length) => graph.int(high as i64),
-            _ => return None,
-        };
-        let chunk = graph.int(chunk);
-        let parts = graph.divide_up(longest, chunk);
-        let part = graph.new_index(parts);
-        let (start, count) = graph.chunk(length, part, chunk);
-        let within = graph.new_index(count);
-        let position = graph.add(start, within);
-        let term_within = graph.substitute(term, &[index], &[position]);
-        let mut partial = graph.reduce(reducer, within, term_within);
-        if !matches!(reducer, Reducer::Fold(_)) {
-            let winner = graph.substitute(position, &[within], &[partial]);
-            let last = graph.with(Binary::Sub, length, 1);
-            partial = graph.binary(Binary::Min, winner, last);
-        }
-        axes.insert(axes.len().saturating_sub(axes_after), part);
-        let partials = graph.build(&axes, partial);
-        let partial = graph.index(partials, &axes);
-        if let Reducer::Fold(_) = reducer {
-            return Some(graph.reduce(reducer, part, partial));
-        }
-        let partial = graph.binary(Binary::Confine, partial, length);
-        let best_of_part = graph.substitute(term, &[index], &[partial]);
-        let best_part = graph.reduce(reducer, part, best_of_part);
-        Some(graph.substitute(partial, &[part], &[best_part]))
-    }
-}
-
-/// Moves the loop over the last of `axes` inside a sum, so that what its terms have in common is computed once.
-fn interchange(graph: &mut Graph, id: Id, axes: &[Id], parts: i64) -> Option<Id> {
-    let ((&axis, rows), index, ty) = (axes.split_last()?, graph[id].operands[0], graph[id].ty);
-    let (length, parts, when) = (graph.extent(index), graph.int(parts), graph.bool(true));
-    let (part, chunk) = (graph.new_index(parts), graph.divide_up(length, parts));
-    let (start, count) = graph.chunk(length, part, chunk);
-    let (within, column) = (graph.new_index(count), graph.new_index(graph.extent(axis)));
-    let position = graph.add(start, within);
-    let term = graph.substitute(graph[id].body(), &[index, axis], &[position, column]);
-    // The terms are added one after another, which `f32` would not bear.
-    let wide = if ty == Scalar::F32 { Scalar::F64 } else { ty };
-    let (value, base) = (graph.cast(term, wide), graph.zeros(wide, &[graph.extent(axis)]));
-    let sums = graph.scatter(Scatter {
-        combine: Some(Monoid::Add),
-        binders: vec![within, column],
-        base,
-        when,
-        value,
-        indices: vec![column],
-    });
-    let (at, sum) = ([&[part], rows, &[axis]].concat(), graph.index(sums, &[axis]));
-    let partials = graph.build(&at, sum);
-    let partial = graph.index(partials, &at);
-    let total = graph.fold(Monoid::Add, &[part], partial);
-    Some(graph.cast(total, ty))
-}
-
-/// Gives each part of the outermost loop an array of its own to add into, and then adds those up.
-fn privatize(graph: &mut Graph, id: Id, copies: i64) -> Option<Id> {
-    let old = graph[id].as_scatter()?;
-    let (monoid, shape, length): (Monoid, _, _) = (old.combine?, graph.shape(id), graph.extent(old.binders[0]));
-    let copies = graph.int(copies * 16);
-    let chunk = graph.divide_up(length, copies);
-    let chunk = graph.with(Binary::Max, chunk, 1);
-    let chunk = graph.with(Binary::Mul, chunk, 16);
-    let parts = graph.divide_up(length, chunk);
-    // A full-length inner loop keeps the two independent, so that both can be spread.
-    let (part, within) = (graph.new_index(parts), graph.new_index(chunk));
-    let start = graph.mul(part, chunk);
-    let (position, last) = (graph.add(start, within), graph.with(Binary::Sub, length, 1));
-    let (exists, position) = (graph.less(position, length), graph.binary(Binary::Min, position, last));
-    let operands = graph.substitute_all(&graph[id].operands.clone()[1..], &old.binders[..1], &[position]);
-    let inner = Scatter::from_operands(old.combine, old.binders.len() - 1, &operands);
-
-    let (place, identity) = (graph.new_indices(&shape), graph.constant(monoid.identity(graph[id].ty)));
-    let all_axes = [&[part], &place[..]].concat();
-    let (base, when) = (graph.build(&all_axes, identity), graph.and(exists, inner.when));
-    let (binders, indices) = ([&[part, within], &inner.binders[..]].concat(), [&[part], &inner.indices[..]].concat());
-    let partials = graph.scatter(Scatter { binders, base, when, indices, ..inner });
-    let (partial, before) = (graph.index(partials, &all_axes), graph.index(old.base, &place));
-    let total = graph.fold(monoid, &[part], partial);
-    let element = graph.binary(monoid.binary(), before, total);
-    Some(graph.build(&place, element))
-}
-
-/// The same array, read from one that has the `axes` before its own.
-fn stored_update(graph: &mut Graph, id: Id, axes: &[Id]) -> Id {
-    let place = graph.new_indices(&graph.shape(id));
-    let (indices, element) = ([axes, &place].concat(), graph.index(id, &place));
-    let all = graph.build(&indices, element);
-    let read = graph.index(all, &indices);
-    graph.build(&place, read)
 }

@@ -5,6 +5,17 @@
 
 use crate::ir::{Binary, Graph, Id, Loop, Scalar};
 
+/// A node with the value of a `Sort`, which fetches the keys from their sorted positions.
+pub fn by_positions(graph: &mut Graph, id: Id) -> Id {
+    graph.span = graph[id].span;
+    let (keys, shape) = (graph[id].operands[0], graph.shape(id));
+    let order = graph.argsort(keys);
+    graph.build_with(&shape, |graph, at| {
+        let position = graph.index(order, at);
+        graph.index(keys, &[&at[..at.len() - 1], &[position]].concat())
+    })
+}
+
 /// A node with the value of an `ArgSort`, unless its keys are text, whose order only the host knows.
 pub fn merge_sort(graph: &mut Graph, id: Id) -> Option<Id> {
     let (source, shape) = (graph[id].operands[0], graph.shape(id));

@@ -5,6 +5,7 @@
 
 use super::machine::{Machine, power_of_two};
 use super::mapping::{Manner, Mapping};
+use super::survey::Survey;
 use crate::ir::{Costs, Graph, Id, Op, Reducer, Rule, rewrite};
 
 /// Every lane makes its own copy of an array with no more elements than this.
@@ -19,6 +20,9 @@ const MOST_ELEMENTS: f64 = 1_500_000.0;
 const LIKELY_BLOCKS: f64 = 128.0;
 /// A team is given a block for this many elements, even though a block has more lanes.
 const ELEMENTS_PER_BLOCK: f64 = 512.0;
+/// With more lanes than this, a large GPU runs each of them more slowly.
+const LANES_AT_ONCE: f64 = 49_152.0;
+const WORK_OF_BARRIER: f64 = 24.0;
 const LEAST_TURNS: f64 = 4.0;
 /// The least work in a turn of an element's own loop, and the turns that it takes lanes to combine their values.
 const WORK_OF_TURN: f64 = 8.0;
@@ -63,6 +67,27 @@ pub fn choose(
     }
     let mapping = Mapping { lanes: lanes as u32, manner: Manner::Team(blocks as u32), ..Mapping::serial() };
     (turn.lane_work(all_lanes) <= LANE_WORK * launches + 2.0 * turn.work() / all_lanes).then_some((id, mapping))
+}
+
+/// A group for each row of an array, if the rows are too few to fill a GPU, and each runs a loop over arrays of its own.
+pub fn for_each_row(graph: &Graph, machine: &Machine, costs: &mut Costs, id: Id, survey: &Survey) -> Option<Mapping> {
+    let has_loop = survey.loops.iter().any(|&inner| matches!(graph[inner].op, Op::Loop { .. }));
+    (machine.is_gpu() && has_loop && graph[id].op == Op::Build && !survey.rows.is_empty()).then_some(())?;
+    let mut row = Turn::default();
+    for (inner, _) in graph.body_nodes(id).into_iter().filter(|&(_, level)| level <= survey.rows.len()) {
+        row.add(graph, costs, inner, 1.0)?;
+    }
+    let lanes = power_of_two(row.widest()).clamp(32.0, machine.lanes.into());
+    let waves = |lanes: f64| (graph.estimate_count(&survey.rows) * lanes / LANES_AT_ONCE).max(1.0);
+    let together = waves(lanes) * (row.lane_work(lanes) + WORK_OF_BARRIER * row.launches);
+    let is_quicker = 2.0 * together < waves(1.0) * row.work() && row.lane_turns(lanes) <= machine.most_turns;
+    is_quicker.then(|| Mapping {
+        group_shape: graph.extents(&survey.rows),
+        lane_shape: graph.extents(&survey.columns),
+        lanes: lanes as u32,
+        manner: Manner::Team(1),
+        ..Mapping::serial()
+    })
 }
 
 /// One loop across the lanes.

@@ -78,6 +78,13 @@ fn a_full_disk_is_an_error_and_keeps_the_old_file() {
 }
 
 #[test]
+fn an_array_too_large_for_the_gpu_is_named() {
+    let program = "PRINT \"start\"\nwalk := cumsum(uniform([10^6, 10^6]), axis: 1)\nPRINT ∑(walk × reverse(walk))\n";
+    let Some(shell) = Shell::with_cuda("an_array_too_large_for_the_gpu_is_named", program) else { return };
+    shell.run("main.shm --device cuda").fails(1, &["no room on the GPU", "`walk`", "main.shm:2:", "8.0 TB"]);
+}
+
+#[test]
 fn a_file_that_lies_about_its_size_is_refused() {
     let header = br#"{"a":{"dtype":"F64","shape":[100000000000],"data_offsets":[0,800000000000]}}"#;
     let files = [

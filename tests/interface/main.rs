@@ -20,6 +20,7 @@ mod pictures;
 #[cfg(feature = "metal")]
 mod portable;
 mod repl;
+mod schedules;
 mod shell;
 #[cfg(unix)]
 mod terminal;

@@ -8,7 +8,10 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub struct Shell(TempDir);
+pub struct Shell {
+    folder: TempDir,
+    sees_gpu: bool,
+}
 
 #[derive(Debug)]
 pub struct Done {
@@ -20,7 +23,17 @@ pub struct Done {
 impl Shell {
     /// A folder in which `main.shm` holds the program.
     pub fn with(program: impl AsRef<[u8]>) -> Self {
-        Shell(tempfile::tempdir().unwrap()).file("main.shm", program)
+        Shell { folder: tempfile::tempdir().unwrap(), sees_gpu: false }.file("main.shm", program)
+    }
+
+    /// The same with CUDA in sight, or else a word that the test is skipped.
+    pub fn with_cuda(test: &str, program: &str) -> Option<Self> {
+        let shell = Shell { sees_gpu: true, ..Shell::with(program) };
+        let has_gpu = shell.run("eval ∑(0..<99) --device cuda").status == Some(0);
+        if !has_gpu {
+            _ = writeln!(std::io::stderr(), "{test}: skipped: there is no CUDA device");
+        }
+        has_gpu.then_some(shell)
     }
 
     pub fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
@@ -30,14 +43,15 @@ impl Shell {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
-    /// No GPU is in sight, so that every machine gives the same answers.
+    /// No GPU is in sight unless it was asked for, so that every machine gives the same answers.
     pub fn command(&self, words: &[&str]) -> Command {
         let binary = std::env::var_os("SHIMMER_BINARY").unwrap_or(env!("CARGO_BIN_EXE_shimmer").into());
         let mut command = Command::new(std::path::absolute(binary).unwrap());
-        command.args(words).current_dir(self.0.path()).env_remove("SHIMMER_DEVICE").env("CUDA_VISIBLE_DEVICES", "");
+        command.args(words).current_dir(self.folder.path()).env_remove("SHIMMER_DEVICE");
+        command.envs((!self.sees_gpu).then_some(("CUDA_VISIBLE_DEVICES", "")));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -156,6 +156,37 @@ fn ctrl_c_stops_any_run_and_loses_nothing() {
 }
 
 #[test]
+fn ctrl_c_stops_a_kernel_on_cuda() {
+    let program = "⭐ y := [{ z := x; WHILE z < 9: { z := cos(z) }; z } ∀ x ∈ linspace(0, 1, 9999)]\n";
+    let Some(shell) = Shell::with_cuda("ctrl_c_stops_a_kernel_on_cuda", program) else { return };
+    let is_running = |text: &str| text.lines().last().is_some_and(|line| line.contains("running on"));
+    // Time for the kernel to be compiled, so that it is the kernel that is stopped.
+    let wait_for_kernel = |terminal: &mut Terminal| {
+        terminal.wait(is_running);
+        thread::sleep(Duration::from_millis(500));
+    };
+    let mut terminal = Terminal::open(&shell, &["repl", "--device", "cuda"]);
+    terminal.press("", "\n>");
+    terminal.press("v := linspace(0, 1, 100_000)\r", "000)\n>");
+    let endless = [
+        "w := [{ z := x; WHILE z < 9: { z := cos(z) }; z } ∀ x ∈ v]",
+        "∀ k ∈ 0..<10^15: v := cos(v - mean(v))",
+        "u := v[:500]; WHILE ∑(u) < 999: u := cos(u)",
+        "∀ k ∈ 0..<10^15: v := cos(v)",
+        "x := ∑ i ∈ 0..<10^7, j ∈ 0..<10^7: sin(i + j)",
+    ];
+    for entry in endless {
+        terminal.press(&format!("{entry}\r"), "");
+        wait_for_kernel(&mut terminal);
+        terminal.press(CTRL_C, &format!("{entry}\ninterrupted: this entry bound nothing\n>"));
+        terminal.press("round(∑(v))\r", "\n50000.0\n>");
+    }
+    let mut terminal = Terminal::open(&shell, &["main.shm", "--device", "cuda"]);
+    wait_for_kernel(&mut terminal);
+    assert_eq!(terminal.leave(CTRL_C), Some(130));
+}
+
+#[test]
 fn a_long_run_shows_its_progress_and_leaves_no_trace_of_it() {
     let shell =
         Shell::with("PRINT \"start\"\nv := linspace(0, 1, 100_000)\n∀ k ∈ 0..<10^9: v := cos(v)\n⭐ s := ∑ v\n");

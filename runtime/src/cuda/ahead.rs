@@ -54,9 +54,9 @@ fn kernels(plan: &Plan, routines: &[Routine], architecture: u32) -> Vec<KernelSo
     let mut kernels: Vec<_> = routines.iter().filter_map(Routine::source).cloned().collect();
     plan.each_step(&mut |step| match step {
         Step::Algebra { routine, data, .. } => kernels.extend(algebra::kernels(*routine, data.element)),
-        Step::ArgSort { keys, .. } if keys.element != Scalar::Text => {
+        Step::Sort { keys, gives_keys, .. } if keys.element != Scalar::Text => {
             let length = if let Some(&Size::Fixed(length)) = keys.shape.last() { Some(length) } else { None };
-            kernels.extend(sort::kernels(keys.element, length));
+            kernels.extend(sort::kernels(keys.element, *gives_keys, length));
         }
         _ => kernels.extend(step_kernels(step, architecture).unwrap_or_default()),
     });

@@ -21,7 +21,9 @@ use super::stream::Stream;
 use super::transfer::{Bus, LARGE_SLOT};
 use crate::algebra::Job;
 use crate::attention::{Arrays, Attention, Extents};
-use crate::device::{Accelerator, Address, DeviceError, Failure, KernelHandle, KernelSource, Product, STREAMS, Sort};
+use crate::device::{
+    Accelerator, Address, Brake, DeviceError, Failure, KernelHandle, KernelSource, Product, STREAMS, Sort,
+};
 
 /// One NVIDIA GPU, with streams of its own.
 pub struct Cuda {
@@ -240,8 +242,8 @@ impl Accelerator for Cuda {
         self.ordered()
     }
 
-    fn sort(&mut self, sort: &Sort, keys: Address, positions: Address) -> Result<(), DeviceError> {
-        super::sort::run(self, sort, keys, positions)
+    fn sort(&mut self, sort: &Sort, keys: Address, out: Address) -> Result<(), DeviceError> {
+        super::sort::run(self, sort, keys, out)
     }
 
     fn attention_kernels(&self, attention: &Attention) -> Vec<KernelSource> {
@@ -283,6 +285,10 @@ impl Accelerator for Cuda {
 
     fn wait_for(&mut self, stream: usize, mark: u64) -> Result<(), DeviceError> {
         self.queue()?.follow(self.streams[stream].marked(mark))
+    }
+
+    fn brake(&self) -> Option<Brake> {
+        Some(self.failures.brake())
     }
 
     fn finish(&mut self) -> Result<Option<Failure>, DeviceError> {

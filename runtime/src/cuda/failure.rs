@@ -1,9 +1,10 @@
 //! The record of the first failure. `cuda/failure.cuh` lays out the same two structures.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::queue::{Pinned, Queue};
-use crate::device::{Address, DeviceError, FAILURE_VALUES, Failure};
+use crate::device::{Address, Brake, DeviceError, FAILURE_VALUES, Failure};
 
 /// What the first thread to fail writes, straight into the host's memory.
 #[repr(C)]
@@ -14,27 +15,38 @@ struct Report {
     values: [u64; FAILURE_VALUES],
 }
 
-/// On the device: a word that a failing thread claims, and the address of the report.
-type Record = [u64; 2];
+/// On the device: two words that threads use, and the addresses of the report and of the brake, which follows it.
+type Record = [u64; 3];
 
 pub const RECORD_BYTES: usize = size_of::<Record>();
 
 pub struct Failures {
     queue: Arc<Queue>,
     record: Address,
-    report: Pinned,
+    report: Arc<Pinned>,
 }
 
 impl Failures {
     /// `record` is a block of [`RECORD_BYTES`] that outlives every launch.
     pub fn new(queue: &Arc<Queue>, record: Address) -> Result<Failures, DeviceError> {
-        let mut failures = Failures { queue: queue.clone(), record, report: Pinned::new(queue, size_of::<Report>())? };
+        let report = Arc::new(Pinned::new(queue, size_of::<Report>() + size_of::<u32>())?);
+        let mut failures = Failures { queue: queue.clone(), record, report };
+        failures.brake()(false);
         failures.clear()?;
         Ok(failures)
     }
 
     pub fn record(&self) -> Address {
         self.record
+    }
+
+    pub fn brake(&self) -> Brake {
+        let report = self.report.clone();
+        Box::new(move |is_on| {
+            // SAFETY: the word after the report is aligned, and the host touches it only here.
+            let brake = unsafe { AtomicU32::from_ptr(report.start().add(size_of::<Report>()).cast()) };
+            brake.store(is_on.into(), Ordering::SeqCst);
+        })
     }
 
     /// Gives and clears the failure. No kernel may be running.
@@ -49,7 +61,8 @@ impl Failures {
     }
 
     fn clear(&mut self) -> Result<(), DeviceError> {
-        let record: Record = [0, self.report.address()?.0];
+        let Address(report) = self.report.address()?;
+        let record: Record = [0, report, report + size_of::<Report>() as u64];
         // SAFETY: no kernel is running, and `record` lives until the copy has run.
         unsafe {
             self.report.start().cast::<Report>().write_volatile(Report::default());

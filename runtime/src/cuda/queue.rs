@@ -153,6 +153,8 @@ pub struct Pinned {
 
 // SAFETY: `Pinned` owns its allocation.
 unsafe impl Send for Pinned {}
+// SAFETY: it hands out only a raw pointer.
+unsafe impl Sync for Pinned {}
 
 impl Pinned {
     pub fn new(queue: &Arc<Queue>, bytes: usize) -> Result<Pinned, DeviceError> {

@@ -8,7 +8,7 @@ use super::pool::{Pool, is_unshared};
 use super::{Cause, RunError, Workspace};
 use crate::bytes::Bytes;
 use crate::cpu::Algebraist;
-use crate::device::{Accelerator, Address, DeviceError};
+use crate::device::{Accelerator, Address, Brake, DeviceError, Failure, STOPPED};
 use crate::plan::Origin;
 
 /// What an empty buffer holds on either side, so that its element 0 reads as zero.
@@ -91,6 +91,10 @@ impl<'a> Memory<'a> {
         self.accelerator.is_some()
     }
 
+    pub fn brake(&self) -> Option<Brake> {
+        self.accelerator.as_ref()?.brake()
+    }
+
     /// The accelerator, for one piece of work to be queued on it.
     pub fn queue(&mut self) -> Result<&mut dyn Accelerator, RunError> {
         if self.queued == MOST_QUEUED {
@@ -108,7 +112,11 @@ impl<'a> Memory<'a> {
         self.submitted = 0;
         let failure = self.accelerator().finish()?;
         self.with_hazards(|hazards, accelerator| hazards.settle(accelerator));
-        failure.map_or(Ok(()), |failure| Err(Cause::Failed(failure).into()))
+        match failure {
+            None => Ok(()),
+            Some(Failure { fault: STOPPED, .. }) => Err(Cause::Stopped.into()),
+            Some(failure) => Err(Cause::Failed(failure).into()),
+        }
     }
 
     pub fn submit(&mut self) -> Result<(), RunError> {

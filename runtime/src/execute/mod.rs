@@ -172,9 +172,16 @@ impl<'a> Run<'a> {
     /// Takes every step, and waits for the accelerator. The outputs stay where they were computed.
     pub fn execute(&mut self, sink: &mut dyn Sink) -> Result<Statistics, RunError> {
         self.reset();
-        let outcome = self.outermost_steps(sink);
-        // What the accelerator has queued came before whatever stopped the host.
-        let outcome = self.memory.settle().and(outcome);
+        let watch = self.monitor.and_then(|monitor| Some((monitor, self.memory.brake()?)));
+        let mut work = || {
+            let outcome = self.outermost_steps(sink);
+            // What the accelerator has queued came before whatever stopped the host.
+            self.memory.settle().and(outcome)
+        };
+        let outcome = match watch {
+            Some((monitor, brake)) => monitor.passing_on_to(&brake, work),
+            None => work(),
+        };
         self.go_on().and(outcome)?;
         Ok(Statistics { launches: self.launches, peak_bytes: self.memory.peak_bytes() })
     }

@@ -42,7 +42,9 @@ impl Run<'_> {
                 &Step::Attend { ref attention, ref arrays, ref figures, origin } => {
                     self.attend(attention, arrays, figures, origin).map_err(|error| error.at(origin))?;
                 }
-                &Step::ArgSort { ref keys, out, origin } => self.sort(keys, out, origin).map_err(|e| e.at(origin))?,
+                &Step::Sort { ref keys, gives_keys, out, origin } => {
+                    self.sort(keys, gives_keys, out, origin).map_err(|e| e.at(origin))?
+                }
                 &Step::Algebra { routine, ref factors, ref data, origin } => {
                     self.algebra(routine, factors.as_ref(), data, origin).map_err(|error| error.at(origin))?;
                 }
@@ -246,7 +248,7 @@ impl Run<'_> {
     }
 
     #[inline(never)]
-    fn sort(&mut self, keys: &Tensor, out: Slot, origin: Origin) -> Result<(), RunError> {
+    fn sort(&mut self, keys: &Tensor, gives_keys: bool, out: Slot, origin: Origin) -> Result<(), RunError> {
         let (bytes, row) = (self.bytes(keys)?, self.shape(keys)?.last().copied().unwrap_or(1));
         let count = bytes / keys.element.bytes();
         if count == 0 {
@@ -256,17 +258,24 @@ impl Run<'_> {
         {
             let source = self.memory.device_address(self.buffer(keys.slot), false)?;
             let (target, started) = (self.memory.device_address(self.buffer(out), true)?, self.start_timing()?);
-            self.memory.queue()?.sort(&Sort { element: keys.element, rows: count / row, length }, source, target)?;
+            let sort = Sort { element: keys.element, rows: count / row, length, gives_keys };
+            self.memory.queue()?.sort(&sort, source, target)?;
             self.launches += 1;
             return self.stop_timing(started, Work::Sort, origin, &[keys.slot, out]);
         }
         let source = self.memory.on_host(self.buffer(keys.slot))?.clone();
-        assert!(self.memory.len(self.buffer(out)) / size_of::<i64>() >= count, "the plan sorts into too little room");
+        let out_bytes = if gives_keys { bytes } else { count * size_of::<i64>() };
+        assert!(self.memory.len(self.buffer(out)) >= out_bytes, "the plan sorts into too little room");
         let target = self.memory.host_address(self.buffer(out), true)?;
-        // SAFETY: the buffer is aligned and long enough, and nothing else refers to it.
-        let positions = unsafe { std::slice::from_raw_parts_mut(target.cast(), count) };
+        // SAFETY: the buffer is long enough, and nothing else refers to it.
+        let target = unsafe { std::slice::from_raw_parts_mut(target, out_bytes) };
         let started = self.start_timing()?;
-        sort::positions(&source[..bytes], keys.element, row, &self.texts, positions)?;
+        match gives_keys {
+            true => sort::in_order(&source[..bytes], keys.element, row, target),
+            false => {
+                sort::positions(&source[..bytes], keys.element, row, &self.texts, bytemuck::cast_slice_mut(target))?
+            }
+        }
         self.launches += 1;
         self.stop_timing(started, Work::Sort, origin, &[keys.slot, out])
     }

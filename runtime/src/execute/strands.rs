@@ -119,7 +119,7 @@ fn narrow_work(step: &Step, routines: &[Routine]) -> Option<f64> {
             let elements = product.batch * product.rows * product.columns;
             if_narrow(elements <= NARROW_PRODUCT, elements * product.depth / 16.0)
         }
-        Step::Algebra { .. } | Step::ArgSort { .. } | Step::Attend { .. } => Some(LAUNCH_WORK),
+        Step::Algebra { .. } | Step::Sort { .. } | Step::Attend { .. } => Some(LAUNCH_WORK),
         Step::If { then, otherwise, .. } => of_blocks([then, otherwise]),
         Step::Loop { limit, head, condition, body, .. } => {
             let turns = if let (Size::Fixed(turns), None) = (limit, condition) { *turns } else { UNKNOWN_TURNS };
@@ -138,7 +138,7 @@ fn buffers(step: &Step, routines: &[Routine]) -> Vec<(Slot, bool)> {
             factors.iter().map(|factors| (factors.slot, false)).chain([(data.slot, true)]).collect()
         }
         Step::Attend { arrays, .. } => arrays.iter().map(|slot| (*slot, Some(slot) == arrays.last())).collect(),
-        Step::ArgSort { keys, out, .. } => vec![(keys.slot, false), (*out, true)],
+        Step::Sort { keys, out, .. } => vec![(keys.slot, false), (*out, true)],
         Step::Share(pairs) => pairs.iter().flat_map(|&(to, from)| [(from, false), (to, true)]).collect(),
         _ => Vec::new(),
     }

@@ -201,7 +201,7 @@ fn too_much_memory_is_an_error_with_its_place() {
 fn sorted(keys: Value, element: Scalar) -> Vec<i64> {
     let shape: Vec<u64> = keys.shape().iter().map(|&size| size as u64).collect();
     let out = tensor(1, Scalar::I64, &shape);
-    let sort = Step::ArgSort { keys: tensor(0, element, &shape), out: Slot(1), origin: 0 };
+    let sort = Step::Sort { keys: tensor(0, element, &shape), gives_keys: false, out: Slot(1), origin: 0 };
     let mut rig = Rig::new(vec![input(0, 0), Step::Allocate { tensor: out.clone(), origin: 0 }, sort], vec![out]);
     rig.workspace = Workspace::default();
     rig.run(&[keys]).unwrap()[0].as_slice().unwrap().to_vec()

@@ -134,7 +134,7 @@ fn sorts_are_stable_with_nan_last() {
             encode(positions.into_iter().map(|at| Constant::from_int(I64, at as i128)))
         };
         let (from, to) = (send(&mut gpu, &encode(keys.iter().copied())), gpu.allocate(8 * keys.len()).unwrap());
-        gpu.sort(&Sort { element, rows: 3, length: length as u32 }, from, to).unwrap();
+        gpu.sort(&Sort { element, rows: 3, length: length as u32, gives_keys: false }, from, to).unwrap();
         assert!(
             fetch(&mut gpu, to, 8 * keys.len()) == keys.chunks(length).flat_map(order).collect::<Vec<_>>(),
             "{element}"

@@ -162,7 +162,7 @@ impl Lister<'_> {
                     unless(!wgsl::multiplies(attention.element)),
                     format!("attention that stores no scores: {}", attention.describe()),
                 ),
-                Step::ArgSort { ref keys, origin, .. } => {
+                Step::Sort { ref keys, origin, .. } => {
                     let runs_on = if keys.element == Scalar::Text { Target::Cpu } else { self.target };
                     add(origin, runs_on, format!("a sort of {}", keys.element))
                 }

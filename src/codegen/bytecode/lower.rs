@@ -116,7 +116,7 @@ impl Lowering<'_> {
                 let counter = self.counter(*index);
                 self.count(counter, self.slot(*count), body);
             }
-            Stmt::While { head, condition, body } => self.repeat(head, *condition, body),
+            Stmt::While { head, condition, body, .. } => self.repeat(head, *condition, body),
             Stmt::Across { index, turn, count, body } => self.spread(*index, *turn, self.slot(*count), body),
             &Stmt::Combine(register, monoid, value) => {
                 let slot = self.build.combine(monoid, self.slot(value));

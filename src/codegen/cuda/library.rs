@@ -27,7 +27,7 @@ pub fn parts(kernel: &Kernel) -> impl Iterator<Item = &'static str> {
         (combines || loops || kernel.is_team(), include_str!("../../../cuda/group.cuh")),
         (kernel.is_team(), include_str!("../../../cuda/team.cuh")),
         (accumulates, include_str!("../../../cuda/atomics.cuh")),
-        (loops || fails, include_str!("../../../cuda/failure.cuh")),
+        (loops || fails || kernel.is_long, include_str!("../../../cuda/failure.cuh")),
     ];
     parts.into_iter().filter(|(used, _)| *used).map(|(_, part)| part)
 }

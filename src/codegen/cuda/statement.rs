@@ -7,17 +7,25 @@ use super::expression::{self, type_name};
 use super::frame::{EXCHANGE_SLOTS, WARP};
 use super::latency;
 use super::unroll::{Unroll, Unroller};
-use crate::codegen::facts::{Facts, can_fail_alone, holds};
+use crate::codegen::facts::{Facts, heeds_failure, holds};
+use crate::codegen::flow::{Flow, Voting};
 use crate::codegen::text::{Text, memory_name, register_name as name};
 use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt};
 
+/// The turns between two looks at the record, in a loop with a small body and in any other.
+const LIGHT_STRETCH: u32 = 4096;
+const HEAVY_STRETCH: u32 = 128;
+
 /// Writes the kernel's body.
 pub fn write(kernel: &Kernel, facts: &Facts, text: &mut Text) {
-    let has_while = holds(&kernel.body, |statement| matches!(statement, Stmt::While { .. }));
-    if has_while {
+    let notes_failure = heeds_failure(&kernel.body);
+    if kernel.is_long {
+        text.line("if (__syncthreads_or(threadIdx.x == 0 && must_stop(record))) return;");
+    }
+    if notes_failure {
         text.line("bool failed = had_failed(record);");
     }
-    Writer { kernel, facts, text, across: None, has_while, checks: Checks::Recorded }.block(&kernel.body);
+    Writer { kernel, facts, text, across: None, notes_failure, checks: Checks::Recorded }.block(&kernel.body);
 }
 
 /// The `Combine`s at the start of `statements` that can share a barrier, since none reads another's result.
@@ -40,13 +48,17 @@ struct Writer<'a> {
     text: &'a mut Text,
     /// The index of the enclosing `Across`.
     across: Option<Reg>,
-    has_while: bool,
+    notes_failure: bool,
     checks: Checks,
 }
 
-impl Writer<'_> {
+impl Flow for Writer<'_> {
+    fn text(&mut self) -> &mut Text {
+        self.text
+    }
+
     fn block(&mut self, block: &Block) {
-        let order = latency::with_branches_last(self.kernel, block);
+        let order = latency::with_branches_last(self.kernel, latency::with_loads_first(self.kernel, self.facts, block));
         let mut rest = &order[..];
         while let Some(statement) = rest.first() {
             let round = if self.kernel.lanes > WARP { leading_combines(rest) } else { Vec::new() };
@@ -59,6 +71,15 @@ impl Writer<'_> {
         }
     }
 
+    fn vote(&mut self) {
+        self.text.line(match self.kernel.is_team() {
+            true => "failed = exchange.any_lane(failed);".to_owned(),
+            false => format!("failed = any_lane<{}>(failed);", self.kernel.lanes),
+        });
+    }
+}
+
+impl Writer<'_> {
     fn with_replay(&mut self, repeat: &Stmt, variables: &[Reg]) {
         self.text.open("");
         self.text.line("bool sound = true;");
@@ -92,22 +113,15 @@ impl Writer<'_> {
             Stmt::Accumulate(monoid, place, value) => {
                 self.update(place, format!("accumulate<{monoid:?}>(&{}, {});", self.element(place), name(*value)));
             }
-            Stmt::If { condition, then, otherwise } => {
-                self.text.open(format!("if ({})", name(*condition)));
-                self.block(then);
-                if !otherwise.is_empty() {
-                    self.text.otherwise();
-                    self.block(otherwise);
-                }
-                self.text.close();
-            }
+            Stmt::If { condition, then, otherwise } => self.branch(*condition, then, otherwise),
             Stmt::For { index, count, body } => {
                 self.unroll(statement);
                 self.open_loop(*index, name(*count), self.facts.is_variable(*count));
+                self.leave_if_stopped(*index, *count, body);
                 self.block(body);
                 self.text.close();
             }
-            Stmt::While { head, condition, body } => self.repeat(head, *condition, body),
+            Stmt::While { head, condition, body, is_brief } => self.repeat(head, *condition, body, *is_brief),
             Stmt::Across { index, count, body, .. } if self.kernel.is_team() => {
                 let (ty, i) = (self.type_of(*index), name(*index));
                 self.text.line("#pragma unroll 1");
@@ -127,7 +141,7 @@ impl Writer<'_> {
                 let values: String = values.iter().map(|&value| format!(", to_bits({})", name(value))).collect();
                 self.text.open(format!("if (__builtin_expect(!{}, 0))", name(*ok)));
                 self.text.line(format!("fail(record, {fault}{values});"));
-                if self.has_while {
+                if self.notes_failure {
                     self.text.line("failed = true;");
                 }
                 self.text.close();
@@ -232,28 +246,38 @@ impl Writer<'_> {
         self.text.close();
     }
 
-    fn repeat(&mut self, head: &Block, condition: Reg, body: &Block) {
-        // Lanes in step must leave together, or some would wait at a barrier for ever. They can disagree from the
-        // start, since other work may fail between their readings of the record.
-        let must_agree = self.is_in_step();
-        let on_each_turn = must_agree && (can_fail_alone(head) || can_fail_alone(body));
-        let vote = match self.kernel.is_team() {
-            true => "failed = exchange.any_lane(failed);".to_owned(),
-            false => format!("failed = any_lane<{}>(failed);", self.kernel.lanes),
-        };
-        if must_agree && !on_each_turn {
-            self.text.line(&vote);
+    /// In a long kernel, a loop over many blocks of terms now and then sees whether the run has been stopped.
+    fn leave_if_stopped(&mut self, index: Reg, count: Reg, body: &Block) {
+        let is_many = self.facts.count(count).is_some_and(|count| count >= 8 * u64::from(HEAVY_STRETCH));
+        let has_loop = holds(body, |statement| matches!(statement, Stmt::For { .. }));
+        if !self.kernel.is_long || !is_many || !has_loop || self.is_in_step() {
+            return;
         }
+        let has_tiles = holds(body, |statement| matches!(statement, Stmt::Barrier));
+        let stops = if has_tiles { "__syncthreads_or(must_stop(record))" } else { "must_stop(record)" };
+        self.text.line(format!("if (({} + 1) % {HEAVY_STRETCH} == 0 && {stops}) break;", name(index)));
+    }
+
+    /// Unless the loop is brief, it takes its turns in stretches, and sees between those whether the run has been stopped.
+    fn repeat(&mut self, head: &Block, condition: Reg, body: &Block, is_brief: bool) {
         let factor = Unroller { kernel: self.kernel, facts: self.facts }.factor_of_while(head, body);
-        self.text.line(format!("#pragma unroll {factor}"));
-        self.text.open("while (true)");
-        self.block(head);
-        if on_each_turn {
-            self.text.line(&vote);
+        if is_brief {
+            self.text.line(format!("#pragma unroll {factor}"));
+            self.text.open("while (true)");
+            return self.turn(head, condition, body, None, "break");
         }
-        self.text.line(format!("if (!{} || failed) break;", name(condition)));
-        self.block(body);
+        let (voting, end) = (Voting::of(self.is_in_step(), head, body), format!("after_{}", name(condition)));
+        self.text.open("while (true)");
+        if voting == Voting::AfterReading {
+            self.vote();
+        }
+        let turns = if factor > 1 { LIGHT_STRETCH } else { HEAVY_STRETCH };
+        self.text.line(format!("#pragma unroll {factor}"));
+        self.text.open(format!("for (i32 turn = 0; turn < {turns}; ++turn)"));
+        self.turn(head, condition, body, Some(voting), &format!("goto {end}"));
+        self.text.line("failed = failed || must_stop(record);");
         self.text.close();
+        self.text.line(format!("{end}:;"));
     }
 
     fn exchange(&mut self, round: &[(Reg, Monoid, Reg)]) {

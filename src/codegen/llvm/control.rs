@@ -215,7 +215,7 @@ impl Writer<'_> {
                 self.count(*index, self.value(*count), |this| this.block(body));
                 self.is_streaming = outer;
             }
-            Stmt::While { head, condition, body } => self.repeat(head, *condition, body),
+            Stmt::While { head, condition, body, .. } => self.repeat(head, *condition, body),
             Stmt::Across { index, turn, count, body } => self.across(*index, *turn, self.value(*count), body),
             &Stmt::Combine(register, monoid, value) => self.bind(register, self.combine(monoid, value)),
             Stmt::Barrier => {}

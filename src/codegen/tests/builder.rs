@@ -110,7 +110,7 @@ impl Builder {
     pub fn repeat(&mut self, head: impl FnOnce(&mut Self) -> Reg, body: impl FnOnce(&mut Self)) {
         let (head, condition) = self.block(head);
         let (body, ()) = self.block(body);
-        self.push(Stmt::While { head, condition, body });
+        self.push(Stmt::While { head, condition, body, is_brief: false });
     }
 
     pub fn branch(&mut self, condition: Reg, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {

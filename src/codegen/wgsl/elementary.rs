@@ -215,7 +215,12 @@ impl<'a, const SINGLE: bool> Real for Traced<'a, SINGLE> {
         apply trunc() -> Self = "trunc";
         apply copysign(sign) -> Self = "copysign";
         apply times_sign(sign) -> Self = "times_sign";
-        apply mul_add(factor, addend) -> Self = "mul_add";
+    }
+
+    /// The steps of a polynomial may be regrouped, and so need no hiding.
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        let is_step = SINGLE && matches!(addend, Self::Constant(value) if value.abs() < 0.5);
+        Self::apply(if is_step { "horner" } else { "mul_add" }, &[self, factor, addend])
     }
 
     fn of(value: f64) -> Self {

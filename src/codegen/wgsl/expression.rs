@@ -29,6 +29,12 @@ pub fn spell(kernel: &Kernel, facts: &Facts, defined: Reg, expr: Expr) -> String
         Expr::Binary(op @ (Binary::Sub | Binary::Div), a, b) if ty == Scalar::F32 && a == b => {
             binary(op, ty, &name(a), &format!("opaque({})", name(a)))
         }
+        // The optimizer makes this only of a power that was rounded, which then errs as much as `exp2` may.
+        Expr::Binary(Binary::Mul, a, b)
+            if let (Scalar::F32, true, Some(Expr::Unary(Unary::Exp2, x))) = (ty, a == b, facts.definition(a)) =>
+        {
+            format!("exp2_squared({})", name(x))
+        }
         Expr::Binary(op, a, b) => binary(op, kernel.type_of(a), &name(a), &name(b)),
         Expr::Cast(a) => match (ty, kernel.type_of(a), facts.definition(a)) {
             // An angle needs all its digits, and its sine does not.

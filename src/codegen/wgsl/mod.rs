@@ -21,7 +21,8 @@ use crate::kernel::{Kernel, Stmt};
 /// `number` names the kernel, and is what it reports if the driver cuts its loops short.
 pub fn emit(kernel: &Kernel, number: usize) -> KernelSource {
     let (name, layouts) = (format!("shimmer_kernel_{number}"), Layouts::of(kernel));
-    let combines = holds(&kernel.body, |statement| matches!(statement, Stmt::Combine(..) | Stmt::While { .. }));
+    let combines =
+        holds(&kernel.body, |statement| matches!(statement, Stmt::Combine(..) | Stmt::While { is_brief: false, .. }));
     let packed = kernel.buffers.len() - bound_buffers(kernel.buffers.len());
 
     let mut text = Text::default();

@@ -1,22 +1,23 @@
 //! Statements in WGSL.
 
-use shimmer_runtime::scalar::{Constant, Scalar};
+use shimmer_runtime::scalar::{Constant, Monoid, Scalar};
 
 use super::expression::{cast, spell};
 use super::library::combiner;
 use super::memory::{Layout, Layouts};
 use super::types::{constant, suffix, to_pair, type_name};
-use crate::codegen::facts::{Facts, can_fail_alone, holds};
+use crate::codegen::facts::{Facts, heeds_failure};
+use crate::codegen::flow::{Flow, Voting};
 use crate::codegen::text::{Text, register_name as name};
 use crate::kernel::{Block, Kernel, Place, Reg, Stmt};
 
 /// Writes the kernel's body. Says whether it has any loop.
 pub fn write(kernel: &Kernel, facts: &Facts, layouts: &Layouts, text: &mut Text) -> bool {
-    let has_while = holds(&kernel.body, |statement| matches!(statement, Stmt::While { .. }));
-    if has_while {
+    let notes_failure = heeds_failure(&kernel.body);
+    if notes_failure {
         text.line("var failed = atomicLoad(&record.failed) != 0u;");
     }
-    let mut writer = Writer { kernel, facts, layouts, text, across: None, has_while, has_loops: has_while };
+    let mut writer = Writer { kernel, facts, layouts, text, across: None, notes_failure, has_loops: false };
     writer.block(&kernel.body);
     writer.has_loops
 }
@@ -28,15 +29,25 @@ struct Writer<'a> {
     text: &'a mut Text,
     /// The index of the enclosing `Across`.
     across: Option<Reg>,
-    has_while: bool,
+    notes_failure: bool,
     has_loops: bool,
 }
 
-impl Writer<'_> {
+impl Flow for Writer<'_> {
+    fn text(&mut self) -> &mut Text {
+        self.text
+    }
+
     fn block(&mut self, block: &Block) {
         block.iter().for_each(|statement| self.statement(statement));
     }
 
+    fn vote(&mut self) {
+        self.text.line(format!("failed = {}(failed);", combiner(Monoid::Or, Scalar::Bool)));
+    }
+}
+
+impl Writer<'_> {
     fn statement(&mut self, statement: &Stmt) {
         match statement {
             Stmt::Let(register, expr) => self.define(*register, spell(self.kernel, self.facts, *register, *expr)),
@@ -56,21 +67,13 @@ impl Writer<'_> {
                 self.has_loops |=
                     self.update(place, |layout, text| layout.accumulate("at", *monoid, &name(*value), text));
             }
-            Stmt::If { condition, then, otherwise } => {
-                self.text.open(format!("if {}", name(*condition)));
-                self.block(then);
-                if !otherwise.is_empty() {
-                    self.text.otherwise();
-                    self.block(otherwise);
-                }
-                self.text.close();
-            }
+            Stmt::If { condition, then, otherwise } => self.branch(*condition, then, otherwise),
             Stmt::For { index, count, body } => {
                 self.open_loop(*index, name(*count));
                 self.block(body);
                 self.text.close();
             }
-            Stmt::While { head, condition, body } => self.repeat(head, *condition, body),
+            Stmt::While { head, condition, body, is_brief } => self.repeat(head, *condition, body, *is_brief),
             Stmt::Across { index, turn, count, body } => self.share_out(*index, *turn, *count, body),
             Stmt::Combine(result, monoid, value) => {
                 self.has_loops = true;
@@ -88,7 +91,7 @@ impl Writer<'_> {
                 let pairs = [0, 1, 2].map(|k| pair(k).unwrap_or_else(|| "vec2(0u)".to_owned()));
                 self.text.open(format!("if !{}", name(*ok)));
                 self.text.line(format!("fail({fault}u, {});", pairs.join(", ")));
-                if self.has_while {
+                if self.notes_failure {
                     self.text.line("failed = true;");
                 }
                 self.text.close();
@@ -162,21 +165,13 @@ impl Writer<'_> {
         self.text.close();
     }
 
-    fn repeat(&mut self, head: &Block, condition: Reg, body: &Block) {
-        // Lanes in step must leave together, or some would wait at a barrier for ever.
-        let must_agree = self.is_in_step();
-        let on_each_turn = must_agree && (can_fail_alone(head) || can_fail_alone(body));
-        let vote = format!("failed = {}(failed);", combiner(shimmer_runtime::scalar::Monoid::Or, Scalar::Bool));
-        if must_agree && !on_each_turn {
-            self.text.line(&vote);
+    fn repeat(&mut self, head: &Block, condition: Reg, body: &Block, is_brief: bool) {
+        let voting = (!is_brief).then(|| Voting::of(self.is_in_step(), head, body));
+        if voting == Some(Voting::AfterReading) {
+            self.vote();
         }
+        self.has_loops = true;
         self.text.open("loop");
-        self.block(head);
-        if on_each_turn {
-            self.text.line(&vote);
-        }
-        self.text.line(format!("if !{} | failed {{ break; }}", name(condition)));
-        self.block(body);
-        self.text.close();
+        self.turn(head, condition, body, voting, "break");
     }
 }

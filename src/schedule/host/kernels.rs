@@ -13,6 +13,9 @@ use crate::schedule::serialize::{is_long_update, serialize};
 use crate::schedule::survey::Survey;
 use crate::schedule::{Scheduled, Target, team};
 
+/// A GPU takes some hundredths of a second over this.
+const LONG_WORK: f64 = 5e11;
+
 /// A kernel that is written, but not yet a step.
 struct Written {
     launch: Launch,
@@ -22,13 +25,20 @@ struct Written {
 
 impl Host {
     pub(super) fn mapping(&mut self, id: Id) -> Mapping {
+        if let Some(mapping) = self.mappings.get(&id) {
+            return mapping.clone();
+        }
+        self.choose_mapping(id, self.merge)
+    }
+
+    fn choose_mapping(&mut self, id: Id, may_share_loops: bool) -> Mapping {
         let Host { graph, costs, machine, mappings, .. } = self;
-        let choose = || {
-            let id = rotated(graph, id).unwrap_or(id);
-            let survey = Survey::of(graph, costs, id);
-            Mapping::choose(graph, machine, id, &survey)
-        };
-        mappings.entry(id).or_insert_with(choose).clone()
+        let node = rotated(graph, id).unwrap_or(id);
+        let survey = Survey::of(graph, costs, node);
+        let shared = may_share_loops.then(|| team::for_each_row(graph, machine, costs, node, &survey)).flatten();
+        let mapping = shared.unwrap_or_else(|| Mapping::choose(graph, machine, node, &survey));
+        mappings.insert(id, mapping.clone());
+        mapping
     }
 
     fn write(
@@ -49,7 +59,7 @@ impl Host {
 
     /// Adds the step. `results` has a slot for each buffer that the kernel writes.
     fn launch(&mut self, written: Written, nodes: &[Id], groups: Size, results: &[(Id, Slot)]) {
-        let Written { launch: Launch { kernel, buffers, scalars, scratch }, runs_on, mapping } = written;
+        let Written { launch: Launch { mut kernel, buffers, scalars, scratch }, runs_on, mapping } = written;
         let mut result_slots: IdMap<Slot> = results.iter().copied().collect();
         result_slots.extend(scratch.into_iter().map(|id| (id, self.allocate(id))));
         let buffers =
@@ -65,6 +75,10 @@ impl Host {
         });
         // With no work to its name, the interpreter runs a GPU's groups in turn, and so needs no atomics.
         let (runs_on, work) = if Machine::of(runs_on).can_run(&kernel) { (runs_on, work) } else { (Target::Cpu, 0.0) };
+        // Integers that were left unwritten could lead a later read out of bounds.
+        let writes_floats = kernel.buffers.iter().all(|buffer| !buffer.written || buffer.element.is_float())
+            && kernel.locals.iter().all(|local| local.element.is_float());
+        kernel.is_long = runs_on == Target::Gpu && work > LONG_WORK && writes_floats && !kernel.is_team();
         self.steps.push(Step::Launch { kernel: self.schedule.kernels.len(), groups, buffers, scalars });
         self.schedule.kernels.push(Scheduled {
             kernel,
@@ -144,6 +158,10 @@ impl Host {
                 }
                 self.launch(written, nodes, groups, &results);
                 self.record(&results);
+            }
+            (None, _) if mapping.team().is_some() => {
+                nodes.iter().for_each(|&id| _ = self.choose_mapping(id, false));
+                nodes.iter().for_each(|&id| self.arrays(&[id]));
             }
             (None, &[array]) => self.as_host_loop(array),
             (None, _) => nodes.iter().for_each(|&id| self.arrays(&[id])),

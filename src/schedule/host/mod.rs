@@ -19,6 +19,7 @@ use super::mapping::Mapping;
 use super::reshape::reshape;
 use super::scan::rotated;
 use super::scoped::Scoped;
+use super::sort::by_positions;
 use super::{Schedule, Target};
 use crate::ir::{Constant, Costs, Graph, Id, IdMap, Library, Op, rewrite};
 
@@ -152,9 +153,14 @@ impl Host {
                 self.steps.push(Step::Attend { attention, arrays, figures, origin });
                 arrays[ATTENTION_INPUTS]
             }
-            Op::Library(Library::ArgSort) => {
+            Op::Library(Library::Sort) if self.machine.target == Target::Portable => {
+                let fetched = by_positions(&mut self.graph, id);
+                let fetched = self.compute(&[fetched])[0];
+                self.slot(fetched)
+            }
+            Op::Library(sort @ (Library::ArgSort | Library::Sort)) => {
                 let (keys, out) = (self.tensor(operands[0]), self.allocate(id));
-                self.steps.push(Step::ArgSort { keys, out, origin });
+                self.steps.push(Step::Sort { keys, gives_keys: sort == Library::Sort, out, origin });
                 out
             }
             Op::Library(Library::Algebra(routine)) => {

@@ -1,8 +1,8 @@
 //! A histogram that each group first fills in shared memory, where atomics are cheap.
 
 use super::{Lowered, Lowering};
-use crate::ir::{Binary, Id, Interval, Monoid, Scalar, Scatter};
-use crate::kernel::{Block, Local, Memory, Stmt};
+use crate::ir::{Binary, Id, Monoid, Scatter};
+use crate::kernel::{Block, Memory, Stmt};
 use crate::schedule::mapping::Manner;
 
 /// A group's own copy of the array that a kernel adds into.
@@ -16,24 +16,15 @@ pub struct Bins {
 impl Lowering<'_> {
     /// Empty bins for an update, if the mapping asks for them.
     pub(super) fn open_bins(&mut self, id: Id) -> Lowered<Option<Bins>> {
-        let (&Manner::Bins(len), Some(Scatter { combine: Some(monoid), value, binders, .. })) =
+        let (&Manner::Bins(bins), Some(Scatter { combine: Some(monoid), .. })) =
             (&self.mapping.manner, self.graph[id].as_scatter())
         else {
             return Ok(None);
         };
-        // Shared memory has no quick atomics on 64 bits, and one group's count seldom needs them.
-        let settings = Interval { low: 0, high: self.mapping.chunk.unwrap_or(i64::MAX).into() };
-        let is_one_each = binders.len() == self.mapping.lane_shape.len();
-        let is_narrow = monoid == Monoid::Add && self.graph[id].ty == Scalar::I64 && is_one_each;
-        let element = if is_narrow && self.graph[value].interval.times(settings).fits(Scalar::I32) {
-            Scalar::I32
-        } else {
-            self.graph[id].ty
-        };
-        let (memory, count) = (self.local(Local { element, len, shared: true }), self.graph.int(len.into()));
+        let (memory, count) = (self.local(bins), self.graph.int(bins.len.into()));
         let index = self.graph.new_index(count);
         self.across(index, |this| {
-            let (place, identity) = (this.own_element(memory), this.constant(monoid.identity(element)));
+            let (place, identity) = (this.own_element(memory), this.constant(monoid.identity(bins.element)));
             this.push(Stmt::Store(place, vec![identity]));
             Ok(())
         })?;

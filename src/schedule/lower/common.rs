@@ -25,13 +25,14 @@ impl Lowering<'_> {
         fits.then(|| self.local(Local { element, len: len as u32, shared: true }))
     }
 
-    /// Memory that every lane can reach, for an array whose shape the host knows.
+    /// Memory that every lane can reach, for an array whose shape the host knows. Only a lone group can have a buffer.
     pub(super) fn common_array(&mut self, like: Id) -> Lowered<Memory> {
         if let Some(memory) = self.shared_array(like) {
             return Ok(memory);
         }
         let shape = self.graph.shape(like);
-        if !shape.iter().all(|&size| self.graph.as_constant(size).is_some() || (self.passed)(size).is_some()) {
+        let is_known = |&size: &Id| self.graph.as_constant(size).is_some() || (self.passed)(size).is_some();
+        if !self.mapping.group_shape.is_empty() || !shape.iter().all(is_known) {
             return Err(Unfit);
         }
         let scratch = self.graph.new_state(self.graph[like].ty, &shape);

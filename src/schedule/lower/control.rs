@@ -3,6 +3,11 @@
 use super::{Lowered, Lowering, Unfit, Value};
 use crate::ir::{Binary, Constant, Id, IdSet, Loop};
 use crate::kernel::{Block, Expr, Memory, Reg, Stmt};
+use crate::schedule::Target;
+
+/// Numbers of turns.
+const BRIEF_LOOP: i64 = 1 << 10;
+const LONG_LOOP: i64 = 1 << 16;
 
 impl Lowering<'_> {
     pub(super) fn count_of(&mut self, index: Id) -> Lowered<Reg> {
@@ -108,7 +113,13 @@ impl Lowering<'_> {
         let enter = |this: &mut Self| {
             repeat.states.iter().zip(&states).for_each(|(&state, &value)| this.values.insert(state, value))
         };
-        if self.graph.as_bool(repeat.condition) == Some(true) {
+        let turns = self.graph.extent(repeat.counter);
+        let is_long = match self.lane {
+            Some(_) => self.graph.estimate(turns) > LONG_LOOP as f64,
+            None => self.may_exceed(turns, LONG_LOOP),
+        };
+        // CUDA can stop only a `While`.
+        if self.graph.as_bool(repeat.condition) == Some(true) && !(is_long && self.machine.target == Target::Gpu) {
             self.each(repeat.counter, |this| {
                 enter(this);
                 this.turn(&repeat, &states)
@@ -133,7 +144,7 @@ impl Lowering<'_> {
             })?;
             Ok((condition, body))
         })?;
-        self.push(Stmt::While { head, condition, body });
+        self.push(Stmt::While { head, condition, body, is_brief: !self.may_exceed(turns, BRIEF_LOOP) });
         Ok(states)
     }
 

@@ -20,7 +20,7 @@ use super::linear::expand;
 use super::machine::Machine;
 use super::mapping::Mapping;
 use super::scoped::Scoped;
-use super::sort::merge_sort;
+use super::sort::{by_positions, merge_sort};
 use crate::ir::{Graph, Id, IdMap, IdSet, Library, Op, Scalar};
 use crate::kernel::{Block, Buffer, Expr, Kernel, Memory, Reg, Stmt};
 pub use grid::group_count;
@@ -254,6 +254,7 @@ impl<'a> Lowering<'a> {
                 Op::Library(library) => {
                     let equal = match library {
                         Library::ArgSort => merge_sort(self.graph, id).ok_or(Unfit)?,
+                        Library::Sort => by_positions(self.graph, id),
                         Library::Algebra(routine) => expand(self.graph, id, routine).ok_or(Unfit)?,
                         _ => return Err(Unfit),
                     };

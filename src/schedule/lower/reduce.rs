@@ -107,7 +107,7 @@ impl Lowering<'_> {
         self.push(Stmt::Set(total.value, sum));
     }
 
-    fn may_exceed(&self, count: Id, most: i64) -> bool {
+    pub(super) fn may_exceed(&self, count: Id, most: i64) -> bool {
         self.graph[count].interval.high > most.into()
     }
 

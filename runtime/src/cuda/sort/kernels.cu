@@ -1,5 +1,5 @@
-// Stable sorts of rows, which give the positions of the keys in order. `mod.rs` defines the kernel's name in capitals,
-// THREADS, the BYTES of a key, whether it IS_SIGNED, and for a float the bits of its INFINITE value.
+// Stable sorts of rows. `mod.rs` defines the kernel's name in capitals, whether it GIVES_KEYS or their positions, THREADS,
+// the BYTES of a key, whether it IS_SIGNED, and for a float the bits of its INFINITE value.
 
 typedef unsigned int u32;
 typedef unsigned long long u64;
@@ -22,6 +22,8 @@ typedef u32 Key;
 
 constexpr u32 ALL = 0xffffffff, DIGITS = 256, EACH = 16, TILE = DIGITS * EACH;
 constexpr Key SIGN = Key(1) << (8 * BYTES - 1), LAST = SIGN | (SIGN - 1);
+// A key that orders as LAST.
+constexpr Key PADDING = INFINITE != 0 || IS_SIGNED ? SIGN - 1 : LAST;
 
 // An unsigned number that orders as the key does, with NaN last and -0 as 0.
 __device__ __forceinline__ Key ordered(Key bits) {
@@ -30,12 +32,7 @@ __device__ __forceinline__ Key ordered(Key bits) {
     return size > INFINITE ? LAST : bits & SIGN ? SIGN - size : SIGN + size;
 }
 
-// The first pass reads the keys as they were given.
-__device__ __forceinline__ Key key_at(const void* keys, u64 at, u32 pass) {
-    return pass == 0 ? ordered(static_cast<const Stored*>(keys)[at]) : static_cast<const Key*>(keys)[at];
-}
-
-__device__ __forceinline__ u32 digit_of(Key key, u32 pass) { return key >> 8 * pass & (DIGITS - 1); }
+__device__ __forceinline__ u32 digit_of(Key key, u32 pass) { return ordered(key) >> 8 * pass & (DIGITS - 1); }
 
 // The sum of the values of the threads before this one. `total` gets the sum of all.
 __device__ __forceinline__ u32 sum_before(u32 value, u32& total) {
@@ -57,32 +54,76 @@ __device__ __forceinline__ u32 sum_before(u32 value, u32& total) {
 }
 
 #ifdef SORT_SHORT
-// A bitonic network over as many rows as fill the block, each padded to `width`, which is a power of two.
-KERNEL(sort_short, const Stored* keys, i64* positions, u64 rows, u32 length, u32 width) {
-    constexpr u32 SLOTS = 2 * THREADS;
+struct Item {
+    Key key;
+    u32 position;
+    __device__ bool operator<(const Item& other) const {
+        if (BYTES <= 4) return (u64(key) << 32 | position) < (u64(other.key) << 32 | other.position);
+        return key < other.key || (key == other.key && position < other.position);
+    }
+};
+
+// A bitonic network over as many rows as fill the block, each padded to `width`, which is a power of two. A thread holds
+// neighbouring slots, so most steps stay in its registers or in its warp.
+KERNEL(sort_short, const Stored* keys, void* out, u64 rows, u32 length, u32 width) {
+    constexpr u32 HELD = 8, SLOTS = HELD * THREADS;
     __shared__ Key key[SLOTS];
     __shared__ u32 position[SLOTS];
     const u64 first_row = (first_group + blockIdx.x) * (SLOTS / width);
-    for (u32 slot = threadIdx.x; slot < SLOTS; slot += THREADS) {
-        const u64 row = first_row + slot / width;
-        position[slot] = slot & (width - 1);
-        key[slot] = row < rows && position[slot] < length ? ordered(keys[row * length + position[slot]]) : LAST;
+    const u32 first = HELD * threadIdx.x, bits = __ffs(width) - 1;
+    Item own[HELD];
+#pragma unroll
+    for (u32 k = 0; k < HELD; ++k) {
+        const u64 row = first_row + ((first + k) >> bits);
+        const u32 column = (first + k) & (width - 1);
+        own[k] = {row < rows && column < length ? ordered(keys[row * length + column]) : LAST, column};
     }
     for (u32 run = 2; run <= width; run *= 2) {
-        for (u32 gap = run / 2; gap > 0; gap /= 2) {
-            __syncthreads();
-            const u32 low = 2 * threadIdx.x - (threadIdx.x & (gap - 1));
-            // The first step of a merge compares each run with the mirror of the next.
-            const u32 high = 2 * gap == run ? low ^ (run - 1) : low + gap;
-            const Key a = key[low], b = key[high];
-            const u32 p = position[low], q = position[high];
-            if (a > b || (a == b && p > q)) key[low] = b, key[high] = a, position[low] = q, position[high] = p;
+        // Every other run falls, but not a whole row.
+        const u32 falling = run & (width - 1);
+        for (u32 gap = run / (2 * HELD); gap > 0; gap /= 2) {
+            const bool keeps_less = ((threadIdx.x & gap) == 0) == ((first & falling) == 0);
+            if (gap >= 32) {
+                __syncthreads();
+#pragma unroll
+                for (u32 k = 0; k < HELD; ++k) {
+                    key[k * THREADS + threadIdx.x] = own[k].key;
+                    position[k * THREADS + threadIdx.x] = own[k].position;
+                }
+                __syncthreads();
+#pragma unroll
+                for (u32 k = 0; k < HELD; ++k) {
+                    const Item other = {key[k * THREADS + (threadIdx.x ^ gap)], position[k * THREADS + (threadIdx.x ^ gap)]};
+                    if ((other < own[k]) == keeps_less) own[k] = other;
+                }
+            } else {
+#pragma unroll
+                for (u32 k = 0; k < HELD; ++k) {
+                    const Item other = {__shfl_xor_sync(ALL, own[k].key, gap), __shfl_xor_sync(ALL, own[k].position, gap)};
+                    if ((other < own[k]) == keeps_less) own[k] = other;
+                }
+            }
+        }
+#pragma unroll
+        for (u32 gap = HELD / 2; gap > 0; gap /= 2) {
+            if (gap >= run) continue;
+#pragma unroll
+            for (u32 k = 0; k < HELD; ++k) {
+                if (k & gap) continue;
+                const Item low = own[k], high = own[k | gap];
+                if ((high < low) == (((first + k) & falling) == 0)) own[k] = high, own[k | gap] = low;
+            }
         }
     }
     __syncthreads();
+#pragma unroll
+    for (u32 k = 0; k < HELD; ++k) position[first + k] = own[k].position;
+    __syncthreads();
     for (u32 slot = threadIdx.x; slot < SLOTS; slot += THREADS) {
-        const u64 row = first_row + slot / width, column = slot & (width - 1);
-        if (row < rows && column < length) positions[row * length + column] = position[slot];
+        const u64 row = first_row + (slot >> bits), column = slot & (width - 1);
+        if (row >= rows || column >= length) continue;
+        if (GIVES_KEYS) static_cast<Stored*>(out)[row * length + column] = keys[row * length + position[slot]];
+        else static_cast<i64*>(out)[row * length + column] = position[slot];
     }
 }
 #endif
@@ -91,7 +132,7 @@ KERNEL(sort_short, const Stored* keys, i64* positions, u64 rows, u32 length, u32
 
 #ifdef COUNT_DIGITS
 // `counts[row][digit][tile]`
-KERNEL(count_digits, const void* keys, u32* counts, u32 length, u32 tiles, u32 pass) {
+KERNEL(count_digits, const Stored* keys, u32* counts, u32 length, u32 tiles, u32 pass) {
     __shared__ u32 count[DIGITS];
     const u64 group = first_group + blockIdx.x, row = group / tiles, tile = group % tiles;
     count[threadIdx.x] = 0;
@@ -99,7 +140,7 @@ KERNEL(count_digits, const void* keys, u32* counts, u32 length, u32 tiles, u32 p
     Key own[EACH];
     const u64 first = tile * TILE + threadIdx.x;
 #pragma unroll
-    for (u32 k = 0; k < EACH; ++k) own[k] = key_at(keys, row * length + min(first + k * THREADS, u64(length - 1)), pass);
+    for (u32 k = 0; k < EACH; ++k) own[k] = keys[row * length + min(first + k * THREADS, u64(length - 1))];
 #pragma unroll
     for (u32 k = 0; k < EACH; ++k) {
         if (first + k * THREADS < length) atomicAdd(&count[digit_of(own[k], pass)], 1);
@@ -130,7 +171,7 @@ KERNEL(sum_counts, u32* counts, u32* totals, u32 tiles, bool thread_for_each) {
 
 #ifdef MOVE_KEYS
 // A tile is put in order in shared memory first, so that keys with one digit are written side by side.
-KERNEL(move_keys, const void* keys, const u32* positions, const u32* counts, const u32* totals, Key* keys_out,
+KERNEL(move_keys, const Stored* keys, const u32* positions, const u32* counts, const u32* totals, Stored* keys_out,
        void* positions_out, u32 length, u32 tiles, u32 pass) {
     constexpr u32 WARPS = THREADS / 32;
     __shared__ Key staged[TILE];
@@ -143,8 +184,8 @@ KERNEL(move_keys, const void* keys, const u32* positions, const u32* counts, con
     u32 slot[EACH];
 #pragma unroll
     for (u32 k = 0; k < EACH; ++k) {
-        own[k] = key_at(keys, row_start + tile * TILE + min(first + 32 * k, present - 1), pass);
-        if (first + 32 * k >= present) own[k] = LAST;
+        own[k] = keys[row_start + tile * TILE + min(first + 32 * k, present - 1)];
+        if (first + 32 * k >= present) own[k] = PADDING;
     }
     for (u32 digit = lane; digit < DIGITS; digit += 32) start[warp][digit] = 0;
     __syncwarp();
@@ -178,7 +219,7 @@ KERNEL(move_keys, const void* keys, const u32* positions, const u32* counts, con
         slot[k] += start[warp][digit_of(own[k], pass)];
         staged[slot[k]] = own[k];
         const u32 position = tile * TILE + min(first + 32 * k, present - 1);
-        own[k] = pass == 0 ? position : positions[row_start + position];
+        if (!GIVES_KEYS) own[k] = pass == 0 ? position : positions[row_start + position];
     }
     __syncthreads();
     u32 place[EACH];
@@ -186,8 +227,9 @@ KERNEL(move_keys, const void* keys, const u32* positions, const u32* counts, con
     for (u32 k = 0; k < EACH; ++k) {
         const u32 at = threadIdx.x + k * THREADS;
         place[k] = shift[digit_of(staged[at], pass)] + at;
-        if (at < present && pass < BYTES - 1) keys_out[row_start + place[k]] = staged[at];
+        if (at < present && (GIVES_KEYS || pass < BYTES - 1)) keys_out[row_start + place[k]] = staged[at];
     }
+    if (GIVES_KEYS) return;
     __syncthreads();
 #pragma unroll
     for (u32 k = 0; k < EACH; ++k) staged[slot[k]] = own[k];

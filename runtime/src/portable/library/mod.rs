@@ -29,7 +29,7 @@ pub fn own_kernels(step: &Step) -> Vec<KernelSource> {
     match step {
         Step::Multiply { product, .. } => product::kernels(&product.map(|figure| figure.or(0) as usize)),
         Step::Attend { attention, .. } => attention::kernels(attention),
-        Step::ArgSort { keys, .. } if keys.element != Scalar::Text => sort::kernels(keys.element).into(),
+        Step::Sort { keys, .. } if keys.element != Scalar::Text => sort::kernels(keys.element).into(),
         Step::Algebra { routine, factors, data, .. } => {
             let job = largest_job(*routine, factors.as_ref(), data);
             job.as_ref().and_then(wgsl::stages).map(|_| algebra::kernel()).into_iter().collect()

@@ -157,7 +157,7 @@ impl Sketch {
 
     fn repeat(&mut self, head: impl FnOnce(&mut Self) -> Reg, body: impl FnOnce(&mut Self)) {
         let ((head, condition), (body, ())) = (self.block(head), self.block(body));
-        self.push(Stmt::While { head, condition, body });
+        self.push(Stmt::While { head, condition, body, is_brief: false });
     }
 
     fn across(&mut self, count: Reg, body: impl FnOnce(&mut Self, Reg, Reg)) {

@@ -138,7 +138,7 @@ impl Generator {
                     k.with(Ne, left, -1)
                 });
                 let (body, ()) = k.block(|k| self.block(k, index, turn, depth + 1));
-                k.push(Stmt::While { head, condition, body });
+                k.push(Stmt::While { head, condition, body, is_brief: false });
             }
         }
     }
@@ -256,7 +256,7 @@ impl Reference<'_> {
                     self.block(lane, body);
                 }
             }
-            Stmt::While { head, condition, body } => {
+            Stmt::While { head, condition, body, .. } => {
                 self.block(lane, head);
                 while lane.registers[condition.0 as usize].bits != 0 {
                     self.block(lane, body);

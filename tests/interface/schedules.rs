@@ -1,0 +1,59 @@
+//! That a rule fires, where the results of the test programs cannot show it.
+
+use crate::shell::Shell;
+
+fn explained(program: &str, flags: &str) -> String {
+    Shell::with(program).run(&format!("explain main.shm {flags}")).ok().to_owned()
+}
+
+fn emitted(program: &str, flags: &str) -> String {
+    Shell::with(program).run(&format!("compile main.shm {flags}")).ok().to_owned()
+}
+
+#[test]
+fn few_rows_share_their_loops_among_lanes_and_many_do_not() {
+    let is_shared = |rows: u32| {
+        let program = format!(
+            "A := uniform([40, 40])\nlast(r) :=\n    v := A[r % 40]\n    ∀ k ∈ 0..<9: v := tanh(A ⊗ v)\n    ∑(v)\n\
+             ⭐ y := [last(r) ∀ r ∈ 0..<{rows}]\n"
+        );
+        explained(&program, "--device cuda").contains("for each row and its loop")
+    };
+    assert!(is_shared(500) && !is_shared(1_000_000));
+}
+
+#[test]
+fn a_lane_takes_a_whole_short_column() {
+    let program = "x := cumsum(uniform([3, 100_001]), axis: 1)\n⭐ y := x / √(∑(x², axis: 0))\n";
+    assert!(explained(program, "--device cuda").contains("a patch of 3 elements"));
+}
+
+#[test]
+fn indices_that_a_loop_reads_are_stored_as_narrow_as_they_were_made() {
+    let program = "to := i16(randint(0, 9999, 9999))\nv := uniform(9999)\n∀ k ∈ 0..<99: v := cos(v[to])\n⭐ y := v\n";
+    let said = explained(program, "--device cuda");
+    assert!(said.contains("i16[9999]") && !said.contains("int[9999]"), "{said}");
+}
+
+#[test]
+fn keys_are_sorted_alone_unless_their_positions_are_wanted() {
+    let sorts = |outputs: &str| {
+        let text = emitted(&format!("x := cumsum(normal(9999))\n{outputs}\n"), "--emit ir");
+        [" = sort ", " = argsort "].map(|node| text.matches(node).count())
+    };
+    assert_eq!(sorts("⭐ y := sort(x)"), [1, 0]);
+    assert_eq!(sorts("⭐ y := sort(x)\n⭐ z := argsort(x)"), [0, 1]);
+}
+
+#[test]
+fn counts_take_half_the_shared_memory() {
+    let program = "counts := int(zeros(6000))\n∀ k ∈ randint(0, 6000, 10^7): counts[k] += 1\n⭐ y := counts\n";
+    assert!(explained(program, "--device metal --precision f32").contains("into bins of its own"));
+}
+
+#[test]
+fn a_division_holds_up_no_later_load() {
+    let text = emitted("x := sort(uniform([3, 9000]))\n⭐ y := sin(x[0] / x[1]) + x[2]\n", "--gpu --emit cuda");
+    let (_, after_division) = text.rsplit_once("extern \"C\"").unwrap().1.split_once(" / r").unwrap();
+    assert!(!after_division.contains("load<"), "{after_division}");
+}
