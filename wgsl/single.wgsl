@@ -36,6 +36,13 @@ fn exp2_squared(x: f32) -> f32 {
     return root * root;
 }
 
+// A GPU may take the reciprocal of a huge divisor for 0.
+fn atan2_f32(y: f32, x: f32) -> f32 {
+    let greater = max(bitcast<u32>(y) & 0x7fffffffu, bitcast<u32>(x) & 0x7fffffffu);
+    let scale = select(1.0f, 0.125f, greater >= 0x7d800000u && greater < 0x7f800000u);
+    return near_atan2_f32(opaque(y * scale), opaque(x * scale));
+}
+
 // Exact. It takes the remainder of the digits, 8 more places at a time.
 fn mod_f32(a: f32, b: f32) -> f32 {
     let sizes = vec2(bitcast<u32>(a), bitcast<u32>(b)) & vec2(0x7fffffffu);

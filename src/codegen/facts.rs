@@ -19,6 +19,15 @@ pub fn heeds_failure(block: &Block) -> bool {
     holds(block, |statement| matches!(statement, Stmt::While { is_brief: false, .. }))
 }
 
+/// Whether a branch or a loop holds something for which the lanes of a group wait for each other.
+///
+/// NVIDIA's assembler may join its condition with the same test in the divergent code before it, and then lets a warp
+/// reach the barrier in two parts. So the emitters bring the lanes together first.
+pub fn encloses_meeting(statement: &Stmt) -> bool {
+    let is_meeting = |inner: &Stmt| matches!(inner, Stmt::Barrier | Stmt::Combine(..));
+    !matches!(statement, Stmt::Across { .. }) && statement.blocks().into_iter().any(|block| holds(block, is_meeting))
+}
+
 pub fn can_fail(block: &Block) -> bool {
     holds(block, |statement| matches!(statement, Stmt::Fail { .. }))
 }

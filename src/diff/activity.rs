@@ -67,6 +67,7 @@ fn carriers(graph: &Graph, id: Id) -> &[Id] {
         Op::Integral | Op::Loop { .. } | Op::Recursive { .. } | Op::Recurse { .. } => operands,
         _ if matches!(node.ty, Scalar::Bool | Scalar::Text) => &[],
         Op::Cast if node.ty.is_integer() && graph[operands[0]].ty.is_float() => &[],
+        Op::Get(position) if is_size(graph, operands[0], position) => &[],
         Op::Binding(_) | Op::Cast | Op::Check(_) | Op::Index | Op::Grow | Op::Get(_) => &operands[..1],
         Op::Unary(Unary::Floor | Unary::Ceil | Unary::Round | Unary::Trunc | Unary::Not | Unary::Popcount) => &[],
         Op::Unary(_) => operands,
@@ -84,4 +85,10 @@ fn carriers(graph: &Graph, id: Id) -> &[Id] {
         Op::Scatter { binders, .. } => &operands[binders as usize..][..3],
         _ => &[],
     }
+}
+
+/// Whether a result of a loop is a size or a count of its turns.
+fn is_size(graph: &Graph, source: Id, position: u32) -> bool {
+    let is_state = |state: Id| matches!(graph[state].op, Op::Param(ParamKind::State, _));
+    matches!(graph[source].op, Op::Loop { .. }) && !is_state(graph[source].operands[1 + position as usize])
 }

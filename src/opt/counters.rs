@@ -6,6 +6,16 @@ use crate::ir::{Binary, Graph, Id, Interval, Loop, Op, Rule, Scalar};
 pub struct Counters;
 
 impl Rule for Counters {
+    /// The last count of a loop that takes all its turns needs no loop.
+    fn before(&mut self, graph: &mut Graph, id: Id) -> Option<Id> {
+        let Op::Get(position) = graph[id].op else { return None };
+        let repeat =
+            graph[graph[id].operands[0]].as_loop().filter(|repeat| graph.as_bool(repeat.condition) == Some(true))?;
+        let turns = graph.with(Binary::Max, graph.extent(repeat.counter), 0);
+        let step = step(graph, &repeat, position as usize)?;
+        count_after(graph, repeat.initial[position as usize], step, turns, turns)
+    }
+
     fn after(&mut self, graph: &mut Graph, _original: Id, id: Id) -> Id {
         let counts = |repeat: &Loop| (0..repeat.states.len()).any(|position| step(graph, repeat, position).is_some());
         if !graph[id].as_loop().is_some_and(|repeat| counts(&repeat)) {
@@ -23,11 +33,9 @@ impl Rule for Counters {
         let counter = graph.new_index(extent);
         let (mut params, mut values) = (vec![repeat.counter], vec![counter]);
         for (position, step) in steps {
-            let (first, turns) = (repeat.initial[position], Interval { low: 0, ..graph[extent].interval });
-            if graph[first].interval.plus(turns.times(Interval::point(step.into()))).fits(Scalar::I64) {
-                let counted = graph.with(Binary::Mul, counter, step);
+            if let Some(count) = count_after(graph, repeat.initial[position], step, counter, extent) {
                 params.push(repeat.states[position]);
-                values.push(graph.add(first, counted));
+                values.push(count);
             }
         }
         let mut next = graph.substitute_all(&[&repeat.next[..], &[repeat.condition]].concat(), &params, &values);
@@ -35,6 +43,15 @@ impl Rule for Counters {
         let results = graph.repeat(&Loop { counter, condition, next, ..repeat });
         graph[results[0]].operands[0]
     }
+}
+
+/// `first + step × turns`, if that cannot overflow in up to `most` turns.
+fn count_after(graph: &mut Graph, first: Id, step: i64, turns: Id, most: Id) -> Option<Id> {
+    let added = Interval { low: 0, ..graph[most].interval }.times(Interval::point(step.into()));
+    graph[first].interval.plus(added).fits(Scalar::I64).then(|| {
+        let counted = graph.with(Binary::Mul, turns, step);
+        graph.add(first, counted)
+    })
 }
 
 /// What every turn adds to an `int` state.

@@ -1,6 +1,6 @@
 //! Reductions and updates as several steps with the same result, for `reshape` to choose from.
 
-use crate::ir::{Binary, Graph, Id, Monoid, Op, Reducer, Scalar, Scatter};
+use crate::ir::{Binary, Graph, Id, Loop, Monoid, Op, Reducer, Scalar, Scatter};
 
 /// Reduces chunks into an array that has the `axes`, with this many of them after that of the chunks, and then reduces that.
 pub fn split(graph: &mut Graph, id: Id, mut axes: Vec<Id>, chunk: i64, axes_after: usize) -> Option<Id> {
@@ -35,6 +35,28 @@ pub fn split(graph: &mut Graph, id: Id, mut axes: Vec<Id>, chunk: i64, axes_afte
     let best_of_part = graph.substitute(term, &[index], &[partial]);
     let best_part = graph.reduce(reducer, part, best_of_part);
     Some(graph.substitute(partial, &[part], &[best_part]))
+}
+
+/// A sum as a loop that adds so many terms in each turn, to the totals for all settings of `axes`.
+pub fn in_turns(graph: &mut Graph, id: Id, axes: &[Id], terms: i64) -> Id {
+    let (index, ty, shape) = (graph[id].operands[0], graph[id].ty, graph.extents(axes));
+    let (length, terms) = (graph.extent(index), graph.int(terms));
+    let turns = graph.divide_up(length, terms);
+    let (counter, place) = (graph.new_index(turns), graph.new_indices(&shape));
+    let (start, count) = graph.chunk(length, counter, terms);
+    let within = graph.new_index(count);
+    let position = graph.add(start, within);
+    let term = graph.substitute(graph[id].body(), &[axes, &[index]].concat(), &[&place[..], &[position]].concat());
+    // The turns are added one after another, which `f32` would not bear.
+    let wide = if ty == Scalar::F32 { Scalar::F64 } else { ty };
+    let (totals, part) = (graph.new_state(wide, &shape), graph.fold(Monoid::Add, &[within], term));
+    let (before, part) = (graph.index(totals, &place), graph.cast(part, wide));
+    let after = graph.add(before, part);
+    let (initial, next) = (vec![graph.zeros(wide, &shape)], vec![graph.build(&place, after)]);
+    let condition = graph.bool(true);
+    let totals = graph.repeat(&Loop { counter, states: vec![totals], initial, condition, next })[0];
+    let total = graph.index(totals, axes);
+    graph.cast(total, ty)
 }
 
 /// Moves the loop over the last of `axes` inside a sum, so that what its terms have in common is computed once.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::{own_axes, shared_bins};
-use super::regroup::{interchange, privatize, split, stored_update};
+use super::regroup::{in_turns, interchange, privatize, split, stored_update};
 use super::scan;
 use super::serialize::is_long_update;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
@@ -15,6 +15,8 @@ use crate::ir::{Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Ru
 const MAX_ROUNDS: usize = 16;
 /// An array that the program did not write may always have this many elements.
 const SPARE_ELEMENTS: f64 = 1_048_576.0;
+/// And this many, if each lane would otherwise make its part for itself.
+const MOST_STORED: f64 = 64.0 * SPARE_ELEMENTS;
 /// Less work than this is not worth an array.
 const WORTH_STORING: f64 = 48.0;
 /// A term with this much work has a loop of its own.
@@ -41,6 +43,8 @@ enum Change {
     },
     /// Sum for every value of its last axis at once, into an array of the lane's own, in this many parts.
     Interchange(i64),
+    /// Sum this many terms at a time, for every setting of its axes, in a loop on the host.
+    InTurns(i64),
     Scan(scan::Change),
     /// Add into this many copies first.
     Privatize(i64),
@@ -118,6 +122,7 @@ impl Rule for Reshaper<'_> {
                 self.axes(graph, id).and_then(|axes| split(graph, id, axes, chunk, axes_after))
             }
             Change::Interchange(parts) => self.axes(graph, id).and_then(|axes| interchange(graph, id, &axes, parts)),
+            Change::InTurns(terms) => self.axes(graph, id).map(|axes| in_turns(graph, id, &axes, terms)),
             Change::Scan(change) => scan::apply(graph, id, change).inspect(|&view| _ = self.views.insert(view)),
             Change::Privatize(copies) => privatize(graph, id, copies),
         };
@@ -195,6 +200,9 @@ impl Reshaper<'_> {
             let repeats = graph.estimate_count(&ignored);
             let source = if matches!(node.op, Op::Get(_)) { node.operands[0] } else { inner };
             match node.op {
+                Op::Index if matches!(graph[node.operands[0]].op, Op::Get(_) | Op::Scatter { .. } | Op::Select) => {
+                    changes.extend(self.instead_of_remaking(graph, owner, &nest, inner, room))
+                }
                 Op::Index => changes.extend(
                     self.is_better_stored(graph, node.operands[0], room).then_some((inner, Change::ReadStored)),
                 ),
@@ -227,6 +235,35 @@ impl Reshaper<'_> {
         }
     }
 
+    /// An array that cannot be fused, such as a loop's result, is made whole for any one element that is read. This is the
+    /// change that keeps outer loops from having it made again for each, if they would.
+    fn instead_of_remaking(
+        &self,
+        graph: &mut Graph,
+        owner: Id,
+        nest: &[Id],
+        read: Id,
+        room: f64,
+    ) -> Option<(Id, Change)> {
+        let array = graph[read].operands[0];
+        let (axes, shape) = (self.axes(graph, array)?, graph.shape(array));
+        let depth = nest.iter().rposition(|param| axes.contains(param))?;
+        let ignored: Vec<Id> = nest[..depth].iter().copied().filter(|param| !axes.contains(param)).collect();
+        let is_rectangular = shape.iter().all(|&size| !graph[size].depends_on_any(&axes));
+        (is_rectangular && graph.estimate_count(&ignored) > MAX_TAIL_WITH_LOOPS as f64).then_some(())?;
+        let (elements, room) = (graph.estimate_count(&axes) * graph.estimate_elements(&shape), room.max(MOST_STORED));
+        let is_term =
+            graph[owner].op == Op::Reduce(Reducer::Fold(Monoid::Add)) && axes.contains(&graph[owner].operands[0]);
+        if is_term {
+            let terms = graph.estimate_count(graph[owner].binders());
+            let at_once = (room / 2.0 / (elements / terms)).clamp(1.0, self.machine.lanes_to_fill);
+            if terms > 2.0 * at_once || (terms > 1.0 && elements > room) {
+                return Some((owner, Change::InTurns(at_once as i64)));
+            }
+        }
+        (elements <= room).then_some((read, Change::ReadStored))
+    }
+
     /// Whether most of a sum's term is the same along the last axis around it, and too large to store.
     fn repeats_along_last_axis(&mut self, graph: &Graph, sum: Id, room: f64) -> bool {
         let axes = self.axes(graph, sum).unwrap_or_default();
@@ -254,13 +291,11 @@ impl Reshaper<'_> {
         let is_rectangular = shape.iter().all(|&size| !graph[size].depends_on_any(&axes));
         let elements = size * graph.estimate_count(&axes);
         match graph[array].op {
-            Op::Build | Op::Scan(_) => {
-                is_rectangular && size > MAX_PRIVATE && elements <= room.max(64.0 * SPARE_ELEMENTS)
-            }
+            Op::Build | Op::Scan(_) => is_rectangular && size > MAX_PRIVATE && elements <= room.max(MOST_STORED),
             Op::Library(Library::ArgSort | Library::Sort | Library::Algebra(_)) => {
                 let factors = factors_of(graph, array).filter(|&factors| graph[factors].depends_on_any(&axes));
                 is_rectangular
-                    && elements <= room.max(64.0 * SPARE_ELEMENTS)
+                    && elements <= room.max(MOST_STORED)
                     && factors.is_none_or(|factors| self.is_better_stored(graph, factors, room))
             }
             _ => false,
@@ -355,8 +390,11 @@ impl Reshaper<'_> {
                 if sort == Library::Sort { graph.sorted(keys) } else { graph.argsort(keys) }
             }
             Op::Library(Library::Algebra(routine)) => return Some(read_lifted(graph, id, routine, &axes, indices)),
-            _ if node.rank == 0 => graph.build(&axes, id),
-            _ => return None,
+            _ => {
+                let place = graph.new_indices(&graph.shape(id));
+                let element = graph.index(id, &place);
+                graph.build(&[&axes[..], &place].concat(), element)
+            }
         };
         Some(graph.index(array, &[&axes, indices].concat()))
     }

@@ -7,7 +7,7 @@ use super::expression::{self, type_name};
 use super::frame::{EXCHANGE_SLOTS, WARP};
 use super::latency;
 use super::unroll::{Unroll, Unroller};
-use crate::codegen::facts::{Facts, heeds_failure, holds};
+use crate::codegen::facts::{Facts, encloses_meeting, heeds_failure, holds};
 use crate::codegen::flow::{Flow, Voting};
 use crate::codegen::text::{Text, memory_name, register_name as name};
 use crate::kernel::{Block, Kernel, Memory, Place, Reg, Stmt};
@@ -96,6 +96,9 @@ impl Writer<'_> {
     }
 
     fn statement(&mut self, statement: &Stmt) {
+        if self.kernel.lanes >= WARP && encloses_meeting(statement) {
+            self.text.line("__syncwarp();");
+        }
         match statement {
             Stmt::Store(..) | Stmt::Accumulate(..) if self.checks == Checks::Replayed => {}
             Stmt::Fail { ok, .. } if self.checks == Checks::Noted => {

@@ -53,7 +53,7 @@ impl<'a, const SINGLE: bool> Traced<'a, SINGLE> {
         let [x, y] = ["x", "y"].map(|name| Traced::<SINGLE>::Written(body.add(name.to_owned())));
         let (result, is_binary) = match stem {
             "pow" => (math::pow(x, y), true),
-            "atan2" => (math::atan2(x, y), true),
+            "atan2" | "near_atan2" => (math::atan2(x, y), true),
             "hypot" => (math::hypot(x, y), true),
             _ => (of_one(stem)?(x), false),
         };

@@ -6,7 +6,7 @@ use super::expression::{cast, spell};
 use super::library::combiner;
 use super::memory::{Layout, Layouts};
 use super::types::{constant, suffix, to_pair, type_name};
-use crate::codegen::facts::{Facts, heeds_failure};
+use crate::codegen::facts::{Facts, encloses_meeting, heeds_failure};
 use crate::codegen::flow::{Flow, Voting};
 use crate::codegen::text::{Text, register_name as name};
 use crate::kernel::{Block, Kernel, Place, Reg, Stmt};
@@ -49,6 +49,9 @@ impl Flow for Writer<'_> {
 
 impl Writer<'_> {
     fn statement(&mut self, statement: &Stmt) {
+        if self.is_in_step() && encloses_meeting(statement) {
+            self.text.line("workgroupBarrier();");
+        }
         match statement {
             Stmt::Let(register, expr) => self.define(*register, spell(self.kernel, self.facts, *register, *expr)),
             Stmt::Var(variable, value) => self.text.line(format!("var {} = {};", name(*variable), name(*value))),
