@@ -212,7 +212,7 @@ impl Reshaper<'_> {
                         && count <= room
                         && self.costs.work(graph, source) >= WORTH_STORING =>
                 {
-                    changes.push((inner, Change::Store));
+                    changes.push((guarded(graph, owner, inner), Change::Store));
                 }
                 Op::Reduce(Reducer::Fold(Monoid::Add)) if self.repeats_along_last_axis(graph, inner, room) => {
                     let rows = count / graph.estimate_count(&params[params.len() - 1..]);
@@ -390,6 +390,7 @@ impl Reshaper<'_> {
                 if sort == Library::Sort { graph.sorted(keys) } else { graph.argsort(keys) }
             }
             Op::Library(Library::Algebra(routine)) => return Some(read_lifted(graph, id, routine, &axes, indices)),
+            _ if indices.len() != node.rank => return None,
             _ => {
                 let place = graph.new_indices(&graph.shape(id));
                 let element = graph.index(id, &place);
@@ -398,4 +399,18 @@ impl Reshaper<'_> {
         };
         Some(graph.index(array, &[&axes, indices].concat()))
     }
+}
+
+/// The outermost choice that may spare a loop within `owner`, and that varies only as it does, or else the loop itself.
+/// Stored without that choice, the loop would always run.
+fn guarded(graph: &Graph, owner: Id, inner: Id) -> Id {
+    if unconditional(graph, owner).contains(&inner) {
+        return inner;
+    }
+    let guards = |&choice: &Id| {
+        let node = &graph[choice];
+        let needs_inner = || graph.reachable(&node.operands[1..], |id| id >= inner).contains(&inner);
+        node.op == Op::Select && node.rank == 0 && node.free == graph[inner].free && needs_inner()
+    };
+    graph.nodes_within(owner).into_iter().rfind(guards).unwrap_or(inner)
 }
