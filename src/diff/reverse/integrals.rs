@@ -66,6 +66,6 @@ impl Reverse<'_> {
         }
         let indices = self.graph.new_indices(&self.graph.shape(outer));
         let change = self.total(outer, parts).at(self.graph, &indices);
-        vec![Part { binders: indices.clone(), indices, change }]
+        vec![Part { binders: indices.clone(), indices, change, is_listed: false }]
     }
 }

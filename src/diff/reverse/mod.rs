@@ -4,6 +4,7 @@
 //! turns those whose indices it can invert into plain reads and sums.
 
 mod integrals;
+mod listed;
 mod loops;
 mod padded;
 mod tape;
@@ -38,6 +39,8 @@ struct Part {
     binders: Vec<Id>,
     indices: Vec<Id>,
     change: Change,
+    /// Whether its first binder counts the turns of a loop that has listed it.
+    is_listed: bool,
 }
 
 type Parts = BTreeMap<Id, Vec<Part>>;
@@ -110,7 +113,11 @@ impl Reverse<'_> {
     fn send(&mut self, pending: &mut Pending, to: Id, binders: &[Id], indices: &[Id], change: Change) {
         if self.activity.is_active(self.graph, to) {
             let change = change.cast(self.graph, self.graph[to].ty);
-            pending.add(self.graph, to, Part { binders: binders.to_vec(), indices: indices.to_vec(), change });
+            pending.add(
+                self.graph,
+                to,
+                Part { binders: binders.to_vec(), indices: indices.to_vec(), change, is_listed: false },
+            );
         }
     }
 
@@ -154,7 +161,7 @@ impl Reverse<'_> {
         }
         let start = dense.unwrap_or(Change { value: graph.zero(slope_type(graph[id].ty)), masked: true });
         let mut total = Change { value: graph.build(&indices, start.value), ..start };
-        for Part { binders, indices, change } in sparse {
+        for Part { binders, indices, change, .. } in sparse {
             let covers = |(axis, index): (usize, &Id)| {
                 binders.contains(index)
                     && !indices[..axis].contains(index)
