@@ -32,6 +32,21 @@ fn integers_keep_their_64_bits_and_need_no_flag() {
     assert_eq!(done.json(), json!({"cubes": (50_000i64 * 50_001 / 2).pow(2)}));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn exhausted_memory_names_the_array() {
+    // Only a software driver takes its memory from the process, where a limit can be set.
+    if !device().is_some_and(|found| found.is_software) {
+        _ = writeln!(std::io::stderr(), "exhausted_memory_names_the_array: skipped: it needs lavapipe");
+        return;
+    }
+    let arrays: String = (0..40).map(|k| format!("⭐ a{k} := full(30_000_000, {k}.5)\n")).collect();
+    let shell = Shell::with(format!("PRECISION f32\n{arrays}"));
+    let mut command = shell.limited("main.shm --device vulkan --threads 1", libc::RLIMIT_AS as _, 3 << 30);
+    command.env("LP_NUM_THREADS", "1").env("MALLOC_ARENA_MAX", "1");
+    crate::shell::finish(&mut command, "").fails(1, &["no room on the GPU for `a", "main.shm:", " MB"]);
+}
+
 #[test]
 fn kernels_are_shown_in_both_languages() {
     let shell = Shell::with(SINES);
