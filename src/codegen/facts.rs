@@ -1,6 +1,6 @@
 //! What is known of a kernel before it runs, where that allows a cheaper spelling.
 
-use shimmer_runtime::scalar::{Binary, Constant, Unary};
+use shimmer_runtime::scalar::{Binary, Constant, Scalar, Unary};
 
 use crate::kernel::{Block, Expr, Kernel, Reg, Stmt, walk};
 
@@ -95,6 +95,12 @@ impl Facts {
         };
         let is_range = self.constant(zero)?.to_int() == 0 && self.constant(size)?.to_int() >= 0;
         (is_range && index == same && kernel.type_of(index).is_integer()).then_some((index, size))
+    }
+
+    /// The `x` of a product that is `exp2(x)²` in `f32`.
+    pub fn squared_power(&self, kernel: &Kernel, a: Reg, b: Reg) -> Option<Reg> {
+        let Expr::Unary(Unary::Exp2, x) = self.definition(a)? else { return None };
+        (a == b && kernel.type_of(a) == Scalar::F32).then_some(x)
     }
 
     pub fn is_variable(&self, register: Reg) -> bool {

@@ -263,10 +263,12 @@ impl Scatter {
 impl Loop {
     /// Whether the shape of a state is itself a state.
     pub fn changes_sizes(&self, graph: &Graph) -> bool {
-        self.states
-            .iter()
-            .flat_map(|&state| &graph[state].operands)
-            .any(|&size| graph[size].depends_on_any(&self.states))
+        self.states.iter().any(|&state| self.resizes(graph, state))
+    }
+
+    /// Whether one of its states changes its size.
+    pub fn resizes(&self, graph: &Graph, state: Id) -> bool {
+        graph[state].operands.iter().any(|&size| graph[size].depends_on_any(&self.states))
     }
 
     pub fn from_operands(operands: &[Id]) -> Self {

@@ -114,11 +114,15 @@ pub fn privatize(graph: &mut Graph, id: Id, copies: i64) -> Option<Id> {
     Some(graph.build(&place, element))
 }
 
+/// A node for every setting of `axes`, as one array that has those before its own.
+pub fn for_all(graph: &mut Graph, id: Id, axes: &[Id]) -> Id {
+    let place = graph.new_indices(&graph.shape(id));
+    let element = graph.index(id, &place);
+    graph.build(&[axes, &place].concat(), element)
+}
+
 /// The same array, read from one that has the `axes` before its own.
 pub fn stored_update(graph: &mut Graph, id: Id, axes: &[Id]) -> Id {
-    let place = graph.new_indices(&graph.shape(id));
-    let (indices, element) = ([axes, &place].concat(), graph.index(id, &place));
-    let all = graph.build(&indices, element);
-    let read = graph.index(all, &indices);
-    graph.build(&place, read)
+    let all = for_all(graph, id, axes);
+    graph.build_with(&graph.shape(id), |graph, at| graph.index(all, &[axes, at].concat()))
 }

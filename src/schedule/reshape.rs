@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::{own_axes, shared_bins};
-use super::regroup::{in_turns, interchange, privatize, split, stored_update};
+use super::regroup::{for_all, in_turns, interchange, privatize, split, stored_update};
 use super::scan;
 use super::serialize::is_long_update;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
@@ -391,11 +391,7 @@ impl Reshaper<'_> {
             }
             Op::Library(Library::Algebra(routine)) => return Some(read_lifted(graph, id, routine, &axes, indices)),
             _ if indices.len() != node.rank => return None,
-            _ => {
-                let place = graph.new_indices(&graph.shape(id));
-                let element = graph.index(id, &place);
-                graph.build(&[&axes[..], &place].concat(), element)
-            }
+            _ => for_all(graph, id, &axes),
         };
         Some(graph.index(array, &[&axes, indices].concat()))
     }

@@ -51,9 +51,7 @@ pub fn spell(kernel: &Kernel, facts: &Facts, defined: Reg, expr: Expr) -> String
         Expr::Binary(Binary::And, a, b) if let Some((index, size)) = facts.range_test(kernel, a, b) => {
             format!("to_bits({}) < to_bits({})", name(index), name(size))
         }
-        Expr::Binary(Binary::Mul, a, b)
-            if let (Scalar::F32, true, Some(Expr::Unary(Unary::Exp2, x))) = (ty, a == b, facts.definition(a)) =>
-        {
+        Expr::Binary(Binary::Mul, a, b) if let Some(x) = facts.squared_power(kernel, a, b) => {
             format!("exp2_squared({})", name(x))
         }
         Expr::Cast(a) if let (Scalar::I32, Some(Expr::Unary(Unary::Floor, x))) = (ty, facts.definition(a)) => {

@@ -30,9 +30,7 @@ pub fn spell(kernel: &Kernel, facts: &Facts, defined: Reg, expr: Expr) -> String
             binary(op, ty, &name(a), &format!("opaque({})", name(a)))
         }
         // The optimizer makes this only of a power that was rounded, which then errs as much as `exp2` may.
-        Expr::Binary(Binary::Mul, a, b)
-            if let (Scalar::F32, true, Some(Expr::Unary(Unary::Exp2, x))) = (ty, a == b, facts.definition(a)) =>
-        {
+        Expr::Binary(Binary::Mul, a, b) if let Some(x) = facts.squared_power(kernel, a, b) => {
             format!("exp2_squared({})", name(x))
         }
         Expr::Binary(op, a, b) => binary(op, kernel.type_of(a), &name(a), &name(b)),

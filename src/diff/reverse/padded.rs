@@ -4,9 +4,7 @@ use crate::ir::{Binary, Graph, Id, IdMap, Loop, Op, Scatter};
 
 /// The last states of the equal loop. Those that changed their sizes hold zeros or stale elements past their ends.
 pub fn padded_results(graph: &mut Graph, repeat: &Loop) -> Vec<Id> {
-    let changes = |&position: &usize| {
-        graph.shape(repeat.states[position]).iter().any(|&size| graph[size].depends_on_any(&repeat.states))
-    };
+    let changes = |&position: &usize| repeat.resizes(graph, repeat.states[position]);
     let changing: Vec<usize> = (0..repeat.states.len()).filter(changes).collect();
     let (mut padded, mut replacements) = (repeat.clone(), IdMap::default());
     let params = [&[repeat.counter], &repeat.states[..]].concat();
