@@ -84,8 +84,27 @@ INLINE f32 maximum(f32 a, f32 b) { f32 r; asm("max.NaN.f32 %0, %1, %2;" : "=f"(r
 // One instruction where `rsqrtf` takes four, for an operand that is known not to be subnormal.
 INLINE f32 rsqrt_of_normal(f32 a) { f32 r; asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(a)); return r; }
 
-// To 1 ULP, and with no branch.
-INLINE f32 reciprocal(f32 a) { f32 r; asm("rcp.approx.f32 %0, %1;" : "=f"(r) : "f"(a)); return r; }
+// To 1 ULP, and with no branch. A factor of 2⁶⁵ under 2, and else of 2⁻⁶³, keeps subnormals from the hardware.
+INLINE f32 reciprocal(f32 a) {
+    f32 factor, r;
+    asm("lop3.b32 %0, %1, 0x40000000, 0x20000000, 0xae;" : "=f"(factor) : "f"(a));
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(a * factor));
+    return __fmul_rn(r, factor);
+}
+
+// A choice that the compiler will not turn into a branch around each side.
+INLINE f32 unbranched(bool condition, f32 then, f32 otherwise) {
+    asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; selp.f32 %0, %0, %1, p; }" : "+f"(then) : "f"(otherwise), "r"(u32(condition)));
+    return then;
+}
+
+// The lowest coefficient comes first.
+template <int TERMS> INLINE f32 polynomial(const f32 (&coefficients)[TERMS], f32 x) {
+    f32 sum = coefficients[TERMS - 1];
+#pragma unroll
+    for (int term = TERMS - 2; term >= 0; --term) sum = fmaf(sum, x, coefficients[term]);
+    return sum;
+}
 
 // The power needs no care for subnormals, as the square of one is 0 anyway.
 INLINE f32 exp2_squared(f32 a) { f32 r; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(a)); return r * r; }

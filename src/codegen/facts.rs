@@ -37,13 +37,17 @@ pub fn can_fail_alone(block: &Block) -> bool {
     holds(block, |statement| matches!(statement, Stmt::Across { body, .. } if can_fail(body)))
 }
 
-/// A lower bound on a float that is not NaN.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum AtLeast {
-    #[default]
-    Unknown,
-    Zero,
-    Large,
+/// Bounds on a number. One with no finite upper bound may be NaN too.
+#[derive(Clone, Copy)]
+struct Bounds {
+    least: f64,
+    most: f64,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Bounds { least: f64::NEG_INFINITY, most: f64::INFINITY }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,7 +55,7 @@ struct Fact {
     constant: Option<Constant>,
     /// What defines it, if that still holds wherever it is read.
     definition: Option<Expr>,
-    at_least: AtLeast,
+    bounds: Bounds,
     never_subnormal: bool,
     variable: bool,
 }
@@ -109,32 +113,51 @@ impl Facts {
 
     pub fn is_never_subnormal(&self, register: Reg) -> bool {
         let fact = self.about(register);
-        fact.never_subnormal || fact.at_least == AtLeast::Large
+        fact.never_subnormal || fact.bounds.least >= LARGE
+    }
+
+    pub fn is_positive_and_normal(&self, register: Reg) -> bool {
+        let Bounds { least, most } = self.about(register).bounds;
+        least >= LARGE && most <= 1.0 / LARGE
     }
 
     fn about(&self, register: Reg) -> Fact {
         self.0[register.0 as usize]
     }
 
+    /// Roundings are ignored, since [`LARGE`] is far from the ends of the range of `f32`.
     fn infer(&self, kernel: &Kernel, register: Reg, expr: Expr) -> Fact {
         let ty = kernel.type_of(register);
-        let bound = |operand| self.about(operand).at_least;
-        let bounded = |at_least| Fact { at_least, ..Fact::default() };
+        let (least, most) = (|of| self.about(of).bounds.least, |of| self.about(of).bounds.most);
+        let bounded = |least: f64, most: f64| {
+            // What is near an end may have underflowed or overflowed.
+            let least = if least >= LARGE { least.min(1.0 / LARGE) } else { least.min(0.0) };
+            let most = if most <= 1.0 / LARGE { most } else { f64::INFINITY };
+            Fact { bounds: Bounds { least, most }, ..Fact::default() }
+        };
         match expr {
             Expr::Constant(constant) => Fact::exactly(constant),
             Expr::Copy(a) => Fact { variable: false, ..self.about(a) },
-            Expr::Cast(a) => self.about(a).constant.map(|value| Fact::exactly(value.cast(ty))).unwrap_or_default(),
-            _ if !ty.is_float() => Fact::default(),
-            Expr::Unary(Unary::Abs, _) => bounded(AtLeast::Zero),
-            Expr::Binary(Binary::Mul, a, b) if a == b => bounded(AtLeast::Zero),
-            Expr::Binary(Binary::Max, a, b) => bounded(bound(a).max(bound(b))),
-            Expr::Binary(Binary::Add, a, b) => {
-                let (lower, higher) = (bound(a).min(bound(b)), bound(a).max(bound(b)));
-                let at_least = if lower == AtLeast::Unknown { lower } else { higher };
-                let is_large_constant = |x| self.about(x).constant.is_some() && bound(x) == AtLeast::Large;
-                Fact { never_subnormal: is_large_constant(a) || is_large_constant(b), ..bounded(at_least) }
+            Expr::Cast(a) if let Some(value) = self.constant(a) => Fact::exactly(value.cast(ty)),
+            // Setting a bit of a number that has no sign leaves it at least that large.
+            Expr::Binary(Binary::Or, a, b) if !ty.is_signed() => bounded(least(a).max(least(b)), f64::INFINITY),
+            _ if !matches!(ty, Scalar::F32 | Scalar::F64) => Fact::default(),
+            Expr::Cast(a) if kernel.type_of(a).is_integer() && !kernel.type_of(a).is_signed() => {
+                bounded(least(a).max(0.0), kernel.type_of(a).limits().1 as f64)
             }
-            Expr::Select(_, a, b) => bounded(bound(a).min(bound(b))),
+            Expr::Unary(Unary::Abs, _) => bounded(0.0, f64::INFINITY),
+            Expr::Binary(Binary::Mul, a, b) if least(a) >= LARGE && least(b) >= LARGE => {
+                bounded(least(a) * least(b), most(a) * most(b))
+            }
+            Expr::Binary(Binary::Mul, a, b) if a == b => bounded(0.0, f64::INFINITY),
+            Expr::Binary(Binary::Max, a, b) => bounded(least(a).max(least(b)), most(a).max(most(b))),
+            Expr::Binary(Binary::Add, a, b) => {
+                let is_large_constant = |x| self.constant(x).is_some() && least(x) >= LARGE;
+                let sum = if least(a).min(least(b)) >= 0.0 { least(a) + least(b) } else { f64::NEG_INFINITY };
+                let never_subnormal = is_large_constant(a) || is_large_constant(b);
+                Fact { never_subnormal, ..bounded(sum, if sum >= 0.0 { most(a) + most(b) } else { f64::INFINITY }) }
+            }
+            Expr::Select(_, a, b) => bounded(least(a).min(least(b)), most(a).max(most(b))),
             _ => Fact::default(),
         }
     }
@@ -142,11 +165,8 @@ impl Facts {
 
 impl Fact {
     fn exactly(constant: Constant) -> Self {
-        let at_least = match constant.to_float() {
-            LARGE.. => AtLeast::Large,
-            0.0.. => AtLeast::Zero,
-            _ => AtLeast::Unknown,
-        };
-        Fact { constant: Some(constant), at_least, ..Fact::default() }
+        let value = constant.to_float();
+        let bounds = if value.is_finite() { Bounds { least: value, most: value } } else { Bounds::default() };
+        Fact { constant: Some(constant), bounds, ..Fact::default() }
     }
 }

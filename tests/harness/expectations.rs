@@ -15,6 +15,7 @@ pub struct Expectations {
     pub limits: Vec<(String, f64)>,
     /// It has so many kernels that only its optimized form is tried, and they are compiled only to be run.
     pub is_heavy: bool,
+    pub needs_subnormals: bool,
 }
 
 /// A line of the program, and words that what is said of it must have.
@@ -29,6 +30,7 @@ impl Expectations {
         let mut expected = Expectations {
             tolerance: 1e-9,
             is_heavy: text.lines().any(|line| line == "// heavy"),
+            needs_subnormals: text.lines().any(|line| line == "// needs subnormals"),
             ..Default::default()
         };
         let mut count = 0;

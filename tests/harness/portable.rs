@@ -51,8 +51,11 @@ fn in_single_precision(case: &Case) -> Case {
     case
 }
 
-/// A program is let off only if the CPU cannot meet its expectations in `f32` either.
+/// A program is let off only if it is about subnormals, or if the CPU cannot meet its expectations in `f32` either.
 pub fn run(case: &Case, level: &str) -> Result<Completion, Failed> {
+    if case.expected.needs_subnormals {
+        return Ok(Completion::ignored_with("subnormal numbers may count as 0 on this device"));
+    }
     let single = in_single_precision(case);
     match single.run(DEVICE, level) {
         Ok(()) => Ok(Completion::Completed),

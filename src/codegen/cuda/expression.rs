@@ -37,6 +37,9 @@ pub fn spell(kernel: &Kernel, facts: &Facts, defined: Reg, expr: Expr) -> String
         Expr::Unary(Unary::Rsqrt, a) if ty == Scalar::F32 && facts.is_never_subnormal(a) => {
             format!("rsqrt_of_normal({})", name(a))
         }
+        Expr::Unary(Unary::Log, a) if ty == Scalar::F32 && facts.is_positive_and_normal(a) => {
+            format!("log_of_normal({})", name(a))
+        }
         Expr::Unary(op, a) => unary(op, ty, &name(a)),
         Expr::Binary(Binary::Div, a, b) if let Some([high, low]) = facts.constant(b).and_then(reciprocal_in_parts) => {
             math(
@@ -114,6 +117,7 @@ fn unary(op: Unary, ty: Scalar, a: &str) -> String {
         Unary::Exp2 => "exp2",
         Unary::Expm1 if ty == Scalar::F64 => "straight_expm1",
         Unary::Expm1 => "expm1",
+        Unary::Log if ty == Scalar::F32 => return format!("logarithm({a})"),
         Unary::Log => "log",
         Unary::Log2 => "log2",
         Unary::Log10 => "log10",
@@ -130,6 +134,7 @@ fn unary(op: Unary, ty: Scalar, a: &str) -> String {
         Unary::Asinh => "asinh",
         Unary::Acosh => "acosh",
         Unary::Atanh => "atanh",
+        Unary::Erf if ty == Scalar::F32 => return format!("error_function({a})"),
         Unary::Erf => "erf",
         Unary::Erfc => "erfc",
         Unary::Gamma => "tgamma",

@@ -16,12 +16,16 @@ pub fn parts(kernel: &Kernel) -> impl Iterator<Item = &'static str> {
     let accumulates = holds(&kernel.body, |statement| matches!(statement, Stmt::Accumulate(..)));
     let loops = holds(&kernel.body, |statement| matches!(statement, Stmt::While { .. }));
     let fails = holds(&kernel.body, |statement| matches!(statement, Stmt::Fail { .. }));
-    let exponentials = holds(&kernel.body, |statement| matches!(statement, Stmt::Let(_, Expr::Unary(Unary::Expm1, _))));
+    let calls = |function: Unary| {
+        holds(&kernel.body, |statement| matches!(*statement, Stmt::Let(_, Expr::Unary(op, _)) if op == function))
+    };
 
     let parts = [
         (true, include_str!("../../../cuda/types.cuh")),
         (true, include_str!("../../../cuda/arithmetic.cuh")),
-        (exponentials, include_str!("../../../cuda/exponential.cuh")),
+        (calls(Unary::Expm1), include_str!("../../../cuda/exponential.cuh")),
+        (calls(Unary::Log), include_str!("../../../cuda/logarithm.cuh")),
+        (calls(Unary::Erf), include_str!("../../../cuda/erf.cuh")),
         (casts, include_str!("../../../cuda/casts.cuh")),
         (combines || accumulates || kernel.is_team(), include_str!("../../../cuda/monoids.cuh")),
         (combines || loops || kernel.is_team(), include_str!("../../../cuda/group.cuh")),

@@ -92,3 +92,23 @@ fn rsqrt_skips_scaling_only_where_no_operand_is_subnormal() {
     assert!(is_short(1e-4, true, true) && is_short(1e-4, false, false));
     assert!(!is_short(1e-4, false, true) && !is_short(0.0, true, true) && !is_short(1e-39, true, false));
 }
+
+#[test]
+fn log_skips_special_values_only_where_there_are_none() {
+    // log(f32(bits | mark) × factor)
+    let is_short = |ty: Scalar, mark: i128, factor: f64| {
+        let mut k = Builder::new(1);
+        let (bits, mark) = (k.scalar(ty), k.int(ty, mark));
+        let marked = k.binary(Binary::Or, bits, mark);
+        let [whole, factor] = [Expr::Cast(marked), Expr::Constant(Constant::from_float(Scalar::F32, factor))]
+            .map(|expr| k.value(Scalar::F32, expr));
+        let product = k.binary(Binary::Mul, whole, factor);
+        let (output, first) = (k.buffer(Scalar::F32, true), k.int(Scalar::I32, 0));
+        let result = k.value(Scalar::F32, Expr::Unary(Unary::Log, product));
+        k.store(at(output, first), result);
+        function(&k).contains("log_of_normal")
+    };
+    assert!(is_short(Scalar::U32, 1, 1e-9) && is_short(Scalar::U16, 8, 3.0));
+    assert!(!is_short(Scalar::U32, 0, 1.0) && !is_short(Scalar::I32, 1, 1.0));
+    assert!([-1.0, 1e-39, 1e30, f64::NAN].into_iter().all(|factor| !is_short(Scalar::U32, 1, factor)));
+}
