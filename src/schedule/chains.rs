@@ -24,7 +24,9 @@ pub fn fuse_chains(graph: &mut Graph, roots: &[Id]) -> Vec<Id> {
     if !graph.reachable(roots, |_| true).into_iter().any(|id| is_large_map(graph, id)) {
         return roots.to_vec();
     }
-    let roots = rewrite(graph, roots, &mut JoinTurns);
+    let joined = rewrite(graph, roots, &mut JoinTurns);
+    // This names the new loops' parameters after their depth.
+    let roots = rewrite(graph, &joined, &mut ());
     let mut replacements = Chains::find(graph, &roots, &[]).fused(graph);
     rewrite(graph, &roots, &mut replacements)
 }
@@ -114,7 +116,12 @@ impl Chains {
         for id in order {
             let (stages, mut ways) = wanted.remove(&id).unwrap_or_default();
             ways.extend(chains.handed_on.contains(&id).then(Move::default));
-            let only = stages.first().copied().filter(|_| stages.len() == 1 && !wanted_whole.contains(&id));
+            // A map from before a loop would be computed again in each turn.
+            let is_in_loop_of = |key: Id| !params.is_empty() || graph.level(id) >= graph.level(key);
+            let only = stages
+                .first()
+                .copied()
+                .filter(|&key| stages.len() == 1 && !wanted_whole.contains(&id) && is_in_loop_of(key));
             let (key, stage) = match only.and_then(|key| Some((key, chains.grown(graph, key, id, &ways)?))) {
                 Some(found) => {
                     chains.inlined.insert(id);
