@@ -69,7 +69,12 @@ impl Patch {
     fn for_transpose(graph: &Graph, map: Id) -> Option<Patch> {
         let (shape, packet) = (graph.shape(map), 16 / graph[map].ty.bytes().max(4) as i64);
         let (rows, columns) = (graph.known_int(shape[shape.len() - 2])?, graph.known_int(shape[shape.len() - 1])?);
-        let sizes = [vec![1; shape.len() - 2], vec![rows.min(2 * packet), columns.min(packet)]].concat();
+        // Rows that are out of step with packets are written an element at a time, so lanes must write side by side.
+        let width = if columns % packet == 0 { packet } else { 1 };
+        if width == 1 && columns < FEW_ROWS {
+            return None;
+        }
+        let sizes = [vec![1; shape.len() - 2], vec![rows.min(2 * packet), width]].concat();
         Some(if columns >= 8 * STRIP * packet { Patch::InStrips(sizes) } else { Patch::Block(sizes) })
     }
 
