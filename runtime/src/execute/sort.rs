@@ -9,7 +9,6 @@ use crate::scalar::{Constant, Scalar};
 
 /// Fewer keys than this are sorted on the calling thread.
 const PARALLEL_KEYS: usize = 1 << 15;
-const SIGN: u64 = 1 << 63;
 
 /// Sorts each `row` keys stably, with NaN last and -0 as 0. `out` has one position for each key, and is not empty.
 pub fn positions(keys: &[u8], ty: Scalar, row: usize, texts: &Texts, out: &mut [i64]) -> Result<(), OutOfMemory> {
@@ -61,22 +60,15 @@ fn words_in_order<Word>(keys: &[Word], ty: Scalar, row: usize, out: &mut [Word])
 where
     Word: Copy + Default + Ord + Send + Into<u64> + TryFrom<u64>,
 {
-    let sign = 1u64 << (8 * size_of::<Word>() - 1);
-    let (all, word) = (sign | (sign - 1), |bits: u64| Word::try_from(bits).unwrap_or_default());
-    if !ty.is_float() {
-        let flip = if ty.is_signed() { sign } else { 0 };
-        out.iter_mut().zip(keys).for_each(|(rank, &key)| *rank = word(key.into() ^ flip));
-        sort_rows(out, row);
-        return out.iter_mut().for_each(|rank| *rank = word((*rank).into() ^ flip));
-    }
-    let infinity = Constant::from_float(ty, f64::INFINITY).bits;
-    let rank_of = |key: Word| match key.into() & (sign - 1) {
-        size if size > infinity => all,
-        size if key.into() & sign == 0 => sign + size,
-        size => sign - size,
-    };
+    let (sign, word) = (sign_bit(ty), |bits: u64| Word::try_from(bits).unwrap_or_default());
+    let (all, ranking) = (sign | (sign - 1), ranking(ty));
+    let rank_of = |key: Word| ranking(key.into());
     out.iter_mut().zip(keys).for_each(|(rank, &key)| *rank = word(rank_of(key)));
     sort_rows(out, row);
+    if !ty.is_float() {
+        // The ranking of integers undoes itself.
+        return out.iter_mut().for_each(|rank| *rank = word(rank_of(*rank)));
+    }
     for (keys, out) in keys.chunks(row).zip(out.chunks_mut(row)) {
         // Zeros share a rank, and so do NaNs. They are taken as they came.
         let [mut zeros, mut nans] =
@@ -91,24 +83,24 @@ where
     }
 }
 
-/// Unsigned numbers that are ordered as the keys are.
-fn ranks<Bits: bytemuck::Pod + Into<u64>>(keys: &[u8], ty: Scalar) -> impl Iterator<Item = u64> {
-    bytemuck::cast_slice::<u8, Bits>(keys).iter().map(move |&bits| {
-        let key = Constant { ty, bits: bits.into() };
-        if ty.is_float() {
-            // Adding 0 turns -0 into 0.
-            let number = key.to_float() + 0.0;
-            match number.to_bits() {
-                _ if number.is_nan() => u64::MAX,
-                bits if bits & SIGN == 0 => bits | SIGN,
-                bits => !bits,
-            }
-        } else if ty.is_signed() {
-            key.to_int() as u64 ^ SIGN
-        } else {
-            key.bits
-        }
-    })
+fn sign_bit(ty: Scalar) -> u64 {
+    1 << (8 * ty.bytes() - 1)
+}
+
+/// From the bits of a key to an unsigned number as wide, which is ordered as the keys are.
+fn ranking(ty: Scalar) -> impl Fn(u64) -> u64 {
+    let (sign, infinity) = (sign_bit(ty), ty.is_float().then(|| Constant::from_float(ty, f64::INFINITY).bits));
+    let flip = if ty.is_signed() { sign } else { 0 };
+    move |key| match (infinity, key & (sign - 1)) {
+        (None, _) => key ^ flip,
+        (Some(infinity), size) if size > infinity => sign | (sign - 1),
+        (_, size) if key & sign == 0 => sign + size,
+        (_, size) => sign - size,
+    }
+}
+
+fn ranks<Word: bytemuck::Pod + Into<u64>>(keys: &[u8], ty: Scalar) -> impl Iterator<Item = u64> {
+    bytemuck::cast_slice::<u8, Word>(keys).iter().map(|&key| key.into()).map(ranking(ty))
 }
 
 fn text_ranks(codes: &[u32], texts: &Texts) -> FxHashMap<u32, u64> {
