@@ -158,6 +158,12 @@ impl Checker<'_> {
         if builtin.parameters.last() == Some(&"shape") && arguments.len() > builtin.parameters.len() {
             let texts: Vec<String> = arguments.iter().map(|argument| self.quote(argument.operand.span)).collect();
             if arguments.iter().all(|argument| argument.name.is_none()) {
+                if let (Some(Value::Function(_)), [given @ .., ty]) =
+                    (arguments.last().map(|last| &last.operand.value), &texts[..])
+                {
+                    let help = format!("for other elements write `{ty}({}({}))`", builtin.name, given.join(", "));
+                    return self.refuse(format!("`{}` takes no type", builtin.name), help);
+                }
                 let (first, sizes) = texts.split_at(builtin.parameters.len() - 1);
                 let meant = [first, &[format!("[{}]", sizes.join(", "))]].concat().join(", ");
                 let message = format!("`{}` takes its sizes as one list", builtin.name);
