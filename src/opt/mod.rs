@@ -5,6 +5,7 @@ mod attention;
 mod butterflies;
 mod chains;
 mod counters;
+mod filters;
 mod fours;
 mod fuse;
 mod linear;
@@ -90,6 +91,7 @@ fn run_passes(
         if !for_gpu && !known.lacks_blas {
             unit.replace("find thin products", products::find_thin);
         }
+        unit.replace("filter in place", filters::find);
         unit.replace("narrow results", narrow::find);
         // Only now is it plain which elements an update reads.
         unit.apply("map updates", &mut scatters::Gather { maps_updates: for_gpu });

@@ -1,13 +1,15 @@
 //! Why each array that is left after fusion has to be kept whole. Only `explain` asks.
 
 use super::fuse::Refusal;
-use crate::ir::{Graph, Id, IdMap, Op};
+use crate::ir::{Graph, Id, IdMap, Op, Scalar};
 use crate::source::Span;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stored {
     pub span: Span,
-    pub rank: usize,
+    pub element: Scalar,
+    /// Each size that is known.
+    pub shape: Vec<Option<i64>>,
     pub need: Need,
 }
 
@@ -54,7 +56,8 @@ pub fn list(graph: &Graph, roots: &[Id], refusals: &[(Span, Refusal)]) -> Vec<St
             }
             _ => None,
         })?;
-        Some(Stored { span: node.span, rank: node.rank, need })
+        let shape = graph.shape(id).into_iter().map(|size| graph.known_int(size)).collect();
+        Some(Stored { span: node.span, element: node.ty, shape, need })
     };
     nodes.iter().filter(|&&id| graph[id].rank > 0).filter_map(stored).collect()
 }

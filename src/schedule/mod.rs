@@ -6,6 +6,7 @@
 
 mod agenda;
 mod chains;
+mod finish;
 mod host;
 mod layout;
 mod lifetimes;

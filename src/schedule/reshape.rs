@@ -6,9 +6,9 @@ use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::{own_axes, shared_bins};
 use super::regroup::{for_all, in_turns, interchange, privatize, split, stored_update};
-use super::scan;
 use super::serialize::is_long_update;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
+use super::{finish, scan};
 use crate::ir::{Costs, Graph, Id, IdMap, IdSet, Library, Monoid, Op, Reducer, Rule, rewrite};
 
 /// Each round can make new arrays that want another, but no change is ever undone.
@@ -65,12 +65,16 @@ pub fn reshape(
         costs: Costs::default(),
         changes: IdMap::default(),
         rotated: IdSet::default(),
+        finished: IdSet::default(),
         views: IdSet::default(),
     };
     let (mut roots, mut settled) = (roots.to_vec(), IdSet::default());
     for _ in 0..MAX_ROUNDS {
         let nodes = graph.reachable(&roots, |id| !is_done(id));
         reshaper.rotated = nodes.iter().filter_map(|&id| scan::rotated(graph, id)).collect();
+        let is_here = |graph: &Graph, id: Id| graph[id].free.iter().all(|param| params.contains(param));
+        let reads = finish::readers(graph, machine, &nodes, &roots, is_here).into_values();
+        reshaper.finished = reads.map(|read| graph[read].operands[0]).chain(roots.iter().copied()).collect();
         for id in nodes {
             let is_parallel = matches!(graph[id].op, Op::Build | Op::Reduce(_) | Op::Scan(_) | Op::Scatter { .. });
             if is_parallel && reshaper.own_params(graph, id).is_empty() && !settled.contains(&id) {
@@ -96,6 +100,8 @@ struct Reshaper<'a> {
     changes: IdMap<Change>,
     /// The scans that are stored with their last axis first.
     rotated: IdSet,
+    /// The roots, and the scans that only one map or update reads.
+    finished: IdSet,
     /// Maps that were made in this round, and that cost too little to store for a reader.
     views: IdSet,
 }
@@ -157,11 +163,13 @@ impl Reshaper<'_> {
         let (machine, survey) = (self.machine, Survey::of(graph, &mut self.costs, id));
         let rows = graph.estimate_count(&survey.rows).max(1.0);
         match graph[id].op {
-            Op::Scan(_) => match scan::choose(graph, machine, id, self.rotated.contains(&id)) {
-                Some(change) => vec![(id, Change::Scan(change))],
-                None if survey.work < 4.0 * machine.share_of(survey.work) => Vec::new(),
-                None => self.fill_machine(graph, id, &survey, rows),
-            },
+            Op::Scan(_) => {
+                match scan::choose(graph, machine, id, self.rotated.contains(&id), self.finished.contains(&id)) {
+                    Some(change) => vec![(id, Change::Scan(change))],
+                    None if survey.work < 4.0 * machine.share_of(survey.work) => Vec::new(),
+                    None => self.fill_machine(graph, id, &survey, rows),
+                }
+            }
             _ if survey.work < 4.0 * machine.share_of(survey.work) => Vec::new(),
             Op::Scatter { .. } if shared_bins(graph, machine, id, &survey).is_some() => Vec::new(),
             Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {

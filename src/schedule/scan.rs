@@ -11,13 +11,23 @@ const LEAST_COLUMNS: f64 = 16.0;
 /// Less than this is not worth another layout.
 const LEAST_ELEMENTS: f64 = 16_384.0;
 const LEAST_GROUPS: f64 = 256.0;
+const MAX_SLIGHT_NODES: usize = 24;
 
 #[derive(Clone, Copy)]
 pub enum Change {
     /// Scan chunks of this length, then their totals, and combine the two.
-    InChunks(i64),
+    InChunks(i64, Totals),
     /// Store the scanned axis first.
     Rotate,
+}
+
+/// Where the totals of chunks come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Totals {
+    /// The ends of their scans, which are therefore stored.
+    Ends,
+    /// A pass of their own over the terms. The scans then go straight to their reader.
+    Ahead,
 }
 
 /// The scan that an array merely holds with its last axis first. One kernel makes both.
@@ -49,17 +59,27 @@ pub fn is_in_tiles(graph: &mut Graph, machine: &Machine, id: Id) -> bool {
     machine.is_gpu() && is_light && is_long && is_large && !runs_down_columns(graph, id)
 }
 
-pub fn choose(graph: &mut Graph, machine: &Machine, id: Id, is_rotated: bool) -> Option<Change> {
+/// Whether computing the terms twice is cheaper than storing and reading the results.
+fn has_slight_terms(graph: &Graph, id: Id) -> bool {
+    let within = graph.nodes_within(id);
+    let mut arrays = within.iter().filter(|&&read| graph[read].op == Op::Index).map(|&read| graph[read].operands[0]);
+    let first = arrays.next();
+    within.len() <= MAX_SLIGHT_NODES && arrays.all(|other| Some(other) == first)
+}
+
+/// `is_finished` tells whether its results are used one by one, and for one array only.
+pub fn choose(graph: &mut Graph, machine: &Machine, id: Id, is_rotated: bool, is_finished: bool) -> Option<Change> {
     let (rows, term) = graph[id].binders().split_at(graph[id].rank - 1);
     let (rows, length) = (graph.estimate_count(rows).max(1.0), graph.estimate_count(term));
     if is_in_tiles(graph, machine, id) {
         let tile = TERMS_PER_LANE * i64::from(machine.lanes);
-        return (rows < LEAST_GROUPS && length > 4.0 * tile as f64).then_some(Change::InChunks(tile));
+        let totals = if is_finished && has_slight_terms(graph, id) { Totals::Ahead } else { Totals::Ends };
+        return (rows < LEAST_GROUPS && length > 4.0 * tile as f64).then_some(Change::InChunks(tile, totals));
     }
     let is_down = rows * length >= LEAST_ELEMENTS && runs_down_columns(graph, id);
     let lanes_to_fill = if is_down { machine.lanes_to_fill / 8.0 } else { machine.lanes_to_fill };
     match rows < lanes_to_fill && length > 16.0 * machine.scan_chunk as f64 {
-        true => Some(Change::InChunks(machine.scan_chunk)),
+        true => Some(Change::InChunks(machine.scan_chunk, Totals::Ends)),
         false => (is_down && !is_rotated).then_some(Change::Rotate),
     }
 }
@@ -67,7 +87,7 @@ pub fn choose(graph: &mut Graph, machine: &Machine, id: Id, is_rotated: bool) ->
 /// A map with the scan's value, whose elements cost little more than a read.
 pub fn apply(graph: &mut Graph, id: Id, change: Change) -> Option<Id> {
     match change {
-        Change::InChunks(chunk) => in_chunks(graph, id, chunk),
+        Change::InChunks(chunk, totals) => in_chunks(graph, id, chunk, totals),
         Change::Rotate => {
             let mut shape = graph.shape(id);
             let place = graph.new_indices(&shape);
@@ -80,7 +100,7 @@ pub fn apply(graph: &mut Graph, id: Id, change: Change) -> Option<Id> {
     }
 }
 
-fn in_chunks(graph: &mut Graph, id: Id, chunk: i64) -> Option<Id> {
+fn in_chunks(graph: &mut Graph, id: Id, chunk: i64, totals: Totals) -> Option<Id> {
     let Op::Scan(monoid) = graph[id].op else { return None };
     let (is_down, ty, operands) = (runs_down_columns(graph, id), graph[id].ty, graph.open(id));
     let [rows @ .., index, term] = &operands[..] else { return None };
@@ -109,7 +129,15 @@ fn in_chunks(graph: &mut Graph, id: Id, chunk: i64) -> Option<Id> {
     let (before, end) = (graph.with(Binary::Sub, part, 1), graph.int(chunk - 1));
     let before = graph.with(Binary::Max, before, 0);
     let (is_first, identity) = (graph.with(Binary::Eq, part, 0), graph.constant(monoid.identity(ty)));
-    let total_before = read(graph, before, end);
+    let total_before = match totals {
+        Totals::Ends => read(graph, before, end),
+        Totals::Ahead => {
+            let total = graph.fold(monoid, &[within], term);
+            let totals = graph.build(&[rows, &[part]].concat(), total);
+            let total = graph.index(totals, &[rows, &[before]].concat());
+            graph.cast(total, ty)
+        }
+    };
     let total_before = graph.select(is_first, identity, total_before);
     let carries = graph.scan(monoid, &[rows, &[part]].concat(), total_before);
 

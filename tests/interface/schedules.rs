@@ -57,3 +57,32 @@ fn a_division_holds_up_no_later_load() {
     let (_, after_division) = text.rsplit_once("extern \"C\"").unwrap().1.split_once(" / r").unwrap();
     assert!(!after_division.contains("load<"), "{after_division}");
 }
+
+#[test]
+fn a_scan_that_one_map_reads_is_not_stored() {
+    let is_stored = |outputs: &str| {
+        let program = format!("totals := cumsum(uniform([400, 900]), axis: 1)\n{outputs}\n");
+        explained(&program, "--device cuda").contains("each element builds on the one before")
+    };
+    assert!(!is_stored("⭐ y := tanh(totals)"));
+    assert!(is_stored("⭐ y := tanh(totals[:, ::-1])") && is_stored("⭐ y := tanh(totals)\n⭐ z := ∑(totals)"));
+}
+
+#[test]
+fn a_filter_lists_positions_only_for_several_arrays() {
+    let lists_positions = |outputs: &str| {
+        let program = format!("x := sort(normal(9999))\n{outputs}\n");
+        explained(&program, "--device cuda").contains("int[_]")
+    };
+    assert!(!lists_positions("⭐ y := x[x > 0]"));
+    assert!(lists_positions("⭐ y := x[x > 0]\n⭐ z := sin(x)[x > 0]"));
+}
+
+#[test]
+fn a_chain_of_steps_does_not_take_in_what_was_made_before_its_loop() {
+    let program = "rate[i ∈ 0..<600, j ∈ 0..<600] := erf(i / 600 - j / 99)\nu := uniform([600, 600])\n\
+                   ∀ k ∈ 0..<16: u += rate × (roll(u, 1, axis: 0) - u)\n⭐ y := u\n";
+    let text = emitted(program, "--gpu --emit cuda --precision f32");
+    assert!(text.matches(" = erf").count() + text.matches(" = error_function").count() <= 4, "{text}");
+    assert!(explained(program, "--device cuda --precision f32").contains("a patch of"));
+}

@@ -54,7 +54,10 @@ pub fn arrays(program: &Program, schedule: &Schedule, stored: &[Stored]) -> Vec<
     schedule.plan.each_step(&mut |step| {
         let (Step::Allocate { tensor, origin } | Step::Own { tensor, origin }) = step else { return };
         let span = schedule.origins[*origin as usize];
-        let found = stored.iter().filter(|array| array.span == span && array.rank == tensor.shape.len());
+        let known = |size: &Size| if let Size::Fixed(size) = *size { Some(size as i64) } else { None };
+        let shape: Vec<_> = tensor.shape.iter().map(known).collect();
+        let found =
+            stored.iter().filter(|array| (array.span, array.element, &array.shape) == (span, tensor.element, &shape));
         for Stored { need, .. } in found {
             let name = program.ir.remarks.array_names.get(&span).cloned();
             let (subject, state) = (name.unwrap_or_else(|| quote(span, sources)), type_of(tensor));

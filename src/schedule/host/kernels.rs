@@ -5,10 +5,10 @@ use shimmer_runtime::plan::{Size, Slot, Step};
 use super::Host;
 use crate::ir::{Id, IdMap, Loop, Op};
 use crate::kernel::{Stmt, walk};
+use crate::schedule::finish::Finish;
 use crate::schedule::lower::{Launch, Lowering, Passed, Unfit, group_count};
 use crate::schedule::machine::Machine;
 use crate::schedule::mapping::Mapping;
-use crate::schedule::scan::rotated;
 use crate::schedule::serialize::{is_long_update, serialize};
 use crate::schedule::survey::Survey;
 use crate::schedule::{Scheduled, Target, team};
@@ -32,8 +32,8 @@ impl Host {
     }
 
     fn choose_mapping(&mut self, id: Id, may_share_loops: bool) -> Mapping {
+        let node = self.driver(id);
         let Host { graph, costs, machine, mappings, .. } = self;
-        let node = rotated(graph, id).unwrap_or(id);
         let survey = Survey::of(graph, costs, node);
         let shared = may_share_loops.then(|| team::for_each_row(graph, machine, costs, node, &survey)).flatten();
         let mapping = shared.unwrap_or_else(|| Mapping::choose(graph, machine, node, &survey));
@@ -65,8 +65,8 @@ impl Host {
         let buffers =
             buffers.into_iter().map(|id| result_slots.get(&id).copied().unwrap_or_else(|| self.slot(id))).collect();
         let scalars = scalars.into_iter().map(|id| self.slot(id)).collect();
-        let work: Vec<f64> =
-            nodes.iter().map(|&id| self.costs.work(&self.graph, rotated(&self.graph, id).unwrap_or(id))).collect();
+        let drivers: Vec<Id> = nodes.iter().map(|&id| self.driver(id)).collect();
+        let work: Vec<f64> = drivers.iter().map(|&id| self.costs.work(&self.graph, id)).collect();
         let costliest =
             (0..nodes.len()).max_by(|&a, &b| work[a].total_cmp(&work[b])).map_or(nodes[0], |position| nodes[position]);
         let (origin, work, mut is_kernel) = (self.origin(costliest), work.iter().sum(), runs_on.is_gpu());
@@ -86,7 +86,7 @@ impl Host {
             work,
             is_kernel,
             origin,
-            places: self.graph.places_of_work(nodes),
+            places: self.graph.places_of_work(&[nodes, &drivers].concat()),
             description: mapping.describe(),
         });
     }
@@ -139,9 +139,11 @@ impl Host {
         let mapping = mappings.iter().min_by_key(|mapping| mapping.chunk).unwrap_or(&mappings[0]).clone();
         let arrays: Vec<(Id, Vec<Id>)> =
             nodes.iter().zip(mappings).map(|(&id, mapping)| (id, mapping.lane_shape)).collect();
-        let scan = mapping.is_scan().then(|| rotated(&self.graph, nodes[0]).unwrap_or(nodes[0]));
-        let write = |lowering: Lowering| match scan {
-            Some(scan) => lowering.scan(nodes[0], scan),
+        let finish = mapping
+            .is_scan()
+            .then(|| self.finishes.get(&nodes[0]).cloned().unwrap_or_else(|| Finish::plain(&mut self.graph, nodes[0])));
+        let write = |lowering: Lowering| match finish {
+            Some(finish) => lowering.scan(nodes[0], finish),
             None => lowering.arrays(&arrays),
         };
         match (

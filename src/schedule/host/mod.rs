@@ -12,6 +12,7 @@ use shimmer_runtime::plan::{Figure, Origin, Size, Slot, Step, Tensor};
 
 use super::agenda::{Planner, agenda, plain_inputs};
 use super::chains::fuse_chains;
+use super::finish::{self, Finish};
 use super::layout::TransposeAhead;
 use super::linear::factors_of;
 use super::machine::Machine;
@@ -36,6 +37,7 @@ pub fn schedule(graph: Graph, roots: &[Id], target: Target, merge: bool) -> Sche
         constants: FxHashMap::default(),
         on_accelerator: IdMap::default(),
         mappings: IdMap::default(),
+        finishes: IdMap::default(),
         epochs: IdMap::default(),
         costs: Costs::default(),
         graph,
@@ -75,6 +77,8 @@ struct Host {
     /// Whether a node is likely to be in the accelerator's memory. A wrong guess costs a transfer.
     on_accelerator: IdMap<bool>,
     mappings: IdMap<Mapping>,
+    /// The arrays that are made by the kernel of a scan that they read.
+    finishes: IdMap<Finish>,
     /// For each node of the open block, how many effects come before the first that needs it.
     epochs: IdMap<u32>,
     costs: Costs,
@@ -100,6 +104,9 @@ impl Host {
 
     fn compute_as_is(&mut self, roots: &[Id]) {
         let (mut epoch, order) = (0, self.graph.reachable(roots, |id| !self.is_done(id)));
+        if self.merge {
+            self.find_finishes(&order, roots);
+        }
         for id in order {
             self.epochs.insert(id, epoch);
             epoch += u32::from(matches!(self.graph[id].op, Op::Effect(_) | Op::Load { .. }));
@@ -122,6 +129,21 @@ impl Host {
                 _ => self.step(id),
             }
         }
+    }
+
+    fn find_finishes(&mut self, nodes: &[Id], roots: &[Id]) {
+        let is_here = |graph: &Graph, id: Id| graph[id].free.iter().all(|param| self.params.contains(param));
+        for (reader, read) in finish::readers(&mut self.graph, self.machine, nodes, roots, is_here) {
+            // An array that has been laid over the machine stays as it was.
+            if !self.mappings.contains_key(&reader) && !self.finishes.contains_key(&reader) {
+                self.finishes.insert(reader, Finish::by(&mut self.graph, reader, read));
+            }
+        }
+    }
+
+    /// The node whose loops the kernel for an array runs: the array, or a scan that it holds or finishes.
+    fn driver(&self, array: Id) -> Id {
+        self.finishes.get(&array).map(|finish| finish.scan).or_else(|| rotated(&self.graph, array)).unwrap_or(array)
     }
 
     fn is_scalar_code(&self, id: Id) -> bool {
@@ -306,7 +328,12 @@ impl Planner for Host {
     }
 
     fn inputs(&mut self, id: Id) -> Vec<Id> {
-        plain_inputs(&self.graph, rotated(&self.graph, id).unwrap_or(id))
+        let mut inputs = plain_inputs(&self.graph, self.driver(id));
+        if let Some(finish) = self.finishes.get(&id) {
+            let base = self.graph[id].as_scatter().map(|scatter| scatter.base);
+            inputs.extend(finish.operands().into_iter().chain(base).chain(self.graph.shape(id)));
+        }
+        inputs
     }
 
     fn key(&mut self, id: Id, needs: &[Id]) -> Option<Key> {
@@ -324,7 +351,7 @@ impl Planner for Host {
             Op::Build | Op::Scan(_) if self.merge && !self.mapping(id).is_scan() => {
                 let can_fail = self
                     .graph
-                    .nodes_within(rotated(&self.graph, id).unwrap_or(id))
+                    .nodes_within(self.driver(id))
                     .into_iter()
                     .any(|inner| matches!(self.graph[inner].op, Op::Check(_)));
                 Some(Key::Arrays { mapping: self.mapping(id).kernel_key(), epoch: if can_fail { epoch } else { 0 } })

@@ -300,6 +300,12 @@ impl Lowering<'_> {
         unrolled
     }
 
+    /// Does the write of `scatter` at one setting of its binders, into the memory of `array`.
+    pub(super) fn write_one(&mut self, array: Id, memory: Memory, scatter: &Scatter, place: &[Id]) -> Lowered {
+        let writes = Writes { array, like: array, memory, rest: scatter.clone() }.at(self.graph, place);
+        self.write(vec![writes])
+    }
+
     /// Does the writes in this lane, with a loop for each binder that is left.
     fn write(&mut self, writes: Vec<Writes>) -> Lowered {
         let writes = self.unrolled(writes);

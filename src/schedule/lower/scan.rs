@@ -1,9 +1,10 @@
 //! A scan on a GPU, through a tile in shared memory. Lanes fill and empty the tile side by side, and in between each scans
 //! a run of its own.
 
-use super::{Launch, Lowered, Lowering, Unfit};
+use super::{Launch, Lowered, Lowering, Unfit, Value};
 use crate::ir::{Binary, Id, Monoid, Op};
-use crate::kernel::{Local, Memory, Place, Reg, Stmt};
+use crate::kernel::{Block, Local, Memory, Place, Reg, Stmt};
+use crate::schedule::finish::Finish;
 use crate::schedule::mapping::Manner;
 use crate::schedule::scan::TERMS_PER_LANE;
 
@@ -14,8 +15,9 @@ const SEGMENT: i64 = 16;
 struct Tile {
     scan: Id,
     monoid: Monoid,
-    /// The array that is stored, which may have the scan's last axis first.
+    /// The array that is stored, and how it comes of the scan.
     array: Id,
+    finish: Finish,
     buffer: Memory,
     memory: Memory,
     /// The terms of a lane's run, and how far apart runs start.
@@ -24,13 +26,15 @@ struct Tile {
 }
 
 impl Lowering<'_> {
-    pub fn scan(mut self, array: Id, scan: Id) -> Lowered<Launch> {
+    pub fn scan(mut self, array: Id, finish: Finish) -> Lowered<Launch> {
+        let scan = finish.scan;
         let (Op::Scan(monoid), shape) = (self.graph[scan].op, self.graph.shape(scan)) else { return Err(Unfit) };
         let whole_rows = self.mapping.manner == Manner::ShortScans;
         let run = if whole_rows { self.graph.known_int(shape[shape.len() - 1]).ok_or(Unfit)? } else { TERMS_PER_LANE };
         let (lanes, pitch, (group, _)) = (i64::from(self.mapping.lanes), run | 1, self.group());
         let (buffer, memory) = (self.buffer(array, true), self.shared_like(scan, lanes * pitch));
-        let (tile, size) = (Tile { scan, monoid, array, buffer, memory, run, pitch }, self.graph.int(lanes * run));
+        let (tile, size) =
+            (Tile { scan, monoid, array, finish, buffer, memory, run, pitch }, self.graph.int(lanes * run));
         if whole_rows {
             let count = self.graph.product(&shape);
             let (start, length) = self.graph.chunk(count, group, size);
@@ -155,9 +159,10 @@ impl Lowering<'_> {
     }
 
     fn empty_tile(&mut self, tile: &Tile, index: Id, place: &[Id], totals: Option<Memory>) -> Lowered {
-        let (mut place, shape, (slot, lane)) =
-            (place.to_vec(), self.graph.shape(tile.array), self.slot_of(tile, index));
-        place.rotate_right(usize::from(tile.array != tile.scan));
+        let (Finish { result, exists, writes, .. }, (slot, lane)) = (&tile.finish, self.slot_of(tile, index));
+        let exists = self.graph.substitute(*exists, &writes.binders, place);
+        let operands = self.graph.substitute_all(&tile.finish.operands(), &writes.binders, place);
+        self.compute(&operands)?;
         self.across(index, |this| {
             let from = this.element_at(tile.memory, slot, 0)?;
             let mut value = this.load(from, 1)[0];
@@ -166,10 +171,16 @@ impl Lowering<'_> {
                 let before = this.load(at, 1)[0];
                 value = this.apply(tile.monoid.binary(), before, value);
             }
-            let access = this.access(&place, &shape, this.graph[tile.array].ty, false);
-            this.compute(&[access.base])?;
-            let to = this.place(tile.buffer, access);
-            this.push(Stmt::Store(to, vec![value]));
+            let write = |this: &mut Self| {
+                this.values.insert(*result, Value::Reg(value));
+                this.write_one(tile.array, tile.buffer, writes, place)
+            };
+            if this.graph.as_bool(exists) == Some(true) {
+                return write(this);
+            }
+            this.compute(&[exists])?;
+            let (condition, then) = (this.reg(exists), this.block(write)?);
+            this.push(Stmt::If { condition, then, otherwise: Block::new() });
             Ok(())
         })
     }
