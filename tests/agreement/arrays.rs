@@ -14,7 +14,7 @@ impl Writer<'_> {
 
     fn array_form(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
         let (&last, outer) = shape.split_last()?;
-        Some(match self.form(5, 30) {
+        Some(match self.form(5, 34) {
             0 => return None,
             1..=4 | 20..=22 => match self.variable(|each| each.kind == kind && each.shape.ends_with(shape)) {
                 Some(found) if found.shape == shape => found.name,
@@ -72,6 +72,8 @@ impl Writer<'_> {
                     format!("({sums} mod 31)")
                 }
             }
+            30 | 31 => self.of_late_length(kind, shape)?,
+            32 | 33 => self.along_an_axis(kind, shape)?,
             _ if kind == Kind::Int => format!("{}({})", self.choices.word("abs argsort sign"), self.array(kind, shape)),
             26 => self.algebra(shape)?,
             _ => {
@@ -118,6 +120,51 @@ impl Writer<'_> {
                 format!("pad({}, 1, mode: \"{mode}\")[{cuts}]", self.array(kind, shape))
             }
             _ => format!("sort({}, axis: {axis})", self.array(kind, shape)),
+        })
+    }
+
+    /// Items whose number depends on data, and then others up to the length that is wanted.
+    fn of_late_length(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
+        let (first, item) = (self.size(&shape[1..])?, &shape[1..]);
+        let source = [&[first], item].concat();
+        let items = match self.choices.below(4) {
+            0 => format!("{}[{} mod 3 = 0]", self.array(kind, &source), self.array(Kind::Int, &[first])),
+            1 if item.is_empty() => {
+                let both = [self.size(&[first])?, first];
+                format!("{}[{} > 1]", self.array(kind, &both), self.array(Kind::Int, &both))
+            }
+            2 if item.is_empty() && kind == Kind::Int => {
+                let (a, b) = (self.array(kind, &source), self.array(kind, shape));
+                format!("({a} {} {b})", self.choices.word("∪ ∩"))
+            }
+            _ => self.part("array", |this| {
+                let binder = this.bind_index(first)?.0;
+                Some(format!("[{} ∀ {binder} where {}]", this.array(kind, item), this.condition()))
+            })?,
+        };
+        Some(format!("concat({items}, {})[:{}]", self.array(kind, shape), shape[0]))
+    }
+
+    fn along_an_axis(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
+        let (axis, x) = (self.choices.below(shape.len()), self.array(kind, shape));
+        Some(match (kind, self.choices.below(6)) {
+            (Kind::Real, 0) => format!("cumprod(1 + tanh({x}) / ({} + 1), axis: {axis})", shape[axis]),
+            (Kind::Real, 1) => format!("(sin(cumsum({x}, axis: {axis})) × {})", self.array(kind, shape)),
+            (Kind::Real, 2) => {
+                format!("quantile(stack({x}, {}, axis: {axis}), 0.3, axis: {axis})", self.array(kind, shape))
+            }
+            (Kind::Real, 3) if shape[axis].len > 0 => format!("softmax({x}, axis: {axis})"),
+            (Kind::Int, 0 | 1) => {
+                let (size, side) = (self.size(&[])?, self.choices.word("left right"));
+                format!("(searchsorted(sort({}), {x}, side: \"{side}\") mod 31)", self.array(kind, &[size]))
+            }
+            (Kind::Int, 2) if shape.len() == 1 => {
+                let size = self.size(shape)?;
+                format!("int({x} ∈ {})", self.array(kind, &[size]))
+            }
+            (Kind::Int, 3) => format!("(cumsum({x} > 1, axis: {axis}) mod 31)"),
+            _ if shape.len() == 1 => format!("diff(append({x}, {}))", self.scalar(kind)),
+            _ => format!("(stack({x}, {})[{} mod 2])", self.array(kind, shape), self.int()),
         })
     }
 
