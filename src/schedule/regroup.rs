@@ -86,14 +86,20 @@ pub fn interchange(graph: &mut Graph, id: Id, axes: &[Id], parts: i64) -> Option
     Some(graph.cast(total, ty))
 }
 
+/// What the length of a part of an update's outermost loop is a multiple of. Lanes run along the last loop, in whole packets.
+pub fn part_grain(graph: &Graph, id: Id) -> i64 {
+    if graph[id].binders().len() == 1 { 16 } else { 1 }
+}
+
 /// Gives each part of the outermost loop an array of its own to add into, and then adds those up.
 pub fn privatize(graph: &mut Graph, id: Id, copies: i64) -> Option<Id> {
     let old = graph[id].as_scatter()?;
     let (monoid, shape, length): (Monoid, _, _) = (old.combine?, graph.shape(id), graph.extent(old.binders[0]));
-    let copies = graph.int(copies * 16);
+    let grain = part_grain(graph, id);
+    let copies = graph.int(copies * grain);
     let chunk = graph.divide_up(length, copies);
     let chunk = graph.with(Binary::Max, chunk, 1);
-    let chunk = graph.with(Binary::Mul, chunk, 16);
+    let chunk = graph.with(Binary::Mul, chunk, grain);
     let parts = graph.divide_up(length, chunk);
     // A full-length inner loop keeps the two independent, so that both can be spread.
     let (part, within) = (graph.new_index(parts), graph.new_index(chunk));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::linear::{factors_of, read_lifted};
 use super::machine::{Machine, power_of_two};
 use super::mapping::{own_axes, shared_bins};
-use super::regroup::{for_all, in_turns, interchange, privatize, split, stored_update};
+use super::regroup::{for_all, in_turns, interchange, part_grain, privatize, split, stored_update};
 use super::serialize::is_long_update;
 use super::survey::{MAX_TAIL_WITH_LOOPS, Survey, WIDE, unconditional};
 use super::{finish, scan};
@@ -174,8 +174,9 @@ impl Reshaper<'_> {
             Op::Scatter { .. } if shared_bins(graph, machine, id, &survey).is_some() => Vec::new(),
             Op::Scatter { .. } if own_axes(graph, id) == Some(0) && !survey.rows.is_empty() => {
                 let bins = graph.estimate_elements(&graph.shape(id));
-                let most = (graph.estimate_count(graph[id].binders()) / (4.0 * bins))
-                    .min(graph.estimate_count(&survey.rows[..1]));
+                // A lone part would be the same update again.
+                let parts = graph.estimate_count(&graph[id].binders()[..1]) / part_grain(graph, id) as f64;
+                let most = (graph.estimate_count(graph[id].binders()) / (4.0 * bins)).min(parts);
                 let copies = most.min(machine.histogram_copies) as i64;
                 if copies > 1 { vec![(id, Change::Privatize(copies))] } else { Vec::new() }
             }
