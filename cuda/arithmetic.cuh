@@ -84,7 +84,7 @@ INLINE f32 maximum(f32 a, f32 b) { f32 r; asm("max.NaN.f32 %0, %1, %2;" : "=f"(r
 // One instruction where `rsqrtf` takes four, for an operand that is known not to be subnormal.
 INLINE f32 rsqrt_of_normal(f32 a) { f32 r; asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(a)); return r; }
 
-// To 1 ULP, and with no branch. A factor of 2⁶⁵ under 2, and else of 2⁻⁶³, keeps subnormals from the hardware.
+// To 1 ULP, and with no branch. A factor of 2^65 under 2, and else of 2^-63, keeps subnormals from the hardware.
 INLINE f32 reciprocal(f32 a) {
     f32 factor, r;
     asm("lop3.b32 %0, %1, 0x40000000, 0x20000000, 0xae;" : "=f"(factor) : "f"(a));

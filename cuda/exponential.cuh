@@ -4,7 +4,7 @@
 // In constant memory these stay in registers through a loop. A literal takes two instructions at each use.
 __constant__ struct {
     f64 log2_e = 0x1.71547652b82fep0, ln2_high = 0x1.62e42fefa39efp-1, ln2_low = 0x1.abc9e3b39803fp-56;
-    // `EXPM1` of scripts/fit_polynomials.py: exp r = 1 + r + r² P(r).
+    // `EXPM1` of scripts/fit_polynomials.py: exp r = 1 + r + r^2 P(r).
     f64 P[10] = {
         0.5000000000000006,     0.166666666666666,      0.04166666666657362,   0.008333333333383519,
         0.0013888888932399315,  0.00019841269731676298, 2.480150439420565e-05, 2.755739643193934e-06,

@@ -2,7 +2,7 @@
 
 // For an operand that is positive, finite and not subnormal.
 INLINE f32 log_of_normal(f32 x) {
-    // `LOG_DIRECT` of scripts/fit_polynomials.py: log(1 + f) = f - f²/2 + f³ P(f), for √½ ≤ 1 + f ≤ √2.
+    // `LOG_DIRECT` of scripts/fit_polynomials.py: log(1 + f) = f - f^2/2 + f^3 P(f), within a factor sqrt(2) of 1.
     constexpr f32 P[] = {0.33333355f, -0.25000852f, 0.19999766f, -0.16621315f, 0.142281f, -0.13203458f, 0.12615187f, -0.07353803f};
     const i32 exponent = (to_bits(x) - 0x3f3504f3) & 0xff800000;
     const f32 f = from_bits<f32>(to_bits(x) - exponent) - 1;
