@@ -88,6 +88,10 @@ impl Mapping {
                 ..Mapping::serial()
             };
         }
+        if machine.is_gpu() && interleaves(graph, id, survey) {
+            let (lane_shape, lanes) = (graph.shape(id), machine.lanes);
+            return Mapping { lane_shape, chunk: Some(4 * i64::from(lanes)), lanes, ..Mapping::serial() };
+        }
         if let Some(bands) = (!machine.is_gpu()).then(|| Self::bands(graph, machine, id, survey)).flatten() {
             return bands;
         }
@@ -285,6 +289,21 @@ impl Mapping {
             (_, Some(chunk)) => format!("{chunk} elements or rows for each group of {lanes} lanes"),
         }
     }
+}
+
+/// Whether a large map merely transposes a few long rows. A lane that took a whole short row of the result would write parts
+/// of sectors, and have no work to share along it.
+fn interleaves(graph: &Graph, id: Id, survey: &Survey) -> bool {
+    let &[column] = &survey.tail[..] else { return false };
+    let is_alike = |inner: Id| match graph[inner].op {
+        Op::Index => true,
+        Op::Unary(_) | Op::Binary(_) if !graph[inner].depends_on(column) => !graph[inner].ty.is_float(),
+        _ => !graph[inner].operands.contains(&column),
+    };
+    !survey.rows.is_empty()
+        && is_large_map(graph, id)
+        && transposes(graph, id, graph[id].rank)
+        && graph.nodes_within(id).into_iter().all(is_alike)
 }
 
 /// A group's copy of the array that a node adds into, if it is small beside the terms and fits a GPU's shared memory.

@@ -29,6 +29,21 @@ fn a_lane_takes_a_whole_short_column() {
 }
 
 #[test]
+fn a_few_long_rows_are_interleaved_an_element_for_each_lane() {
+    let stores = |formula: &str| {
+        let text = emitted(
+            &format!("ATTN x: f64[3, 200_000]\nATTN s: f64[200_000]\n⭐ y := {formula}\n"),
+            "--gpu --emit cuda",
+        );
+        let (_, kernel) = text.rsplit_once("extern \"C\"").unwrap();
+        kernel.matches("buffer0[").count()
+    };
+    assert_eq!(stores("2xᵀ"), 1);
+    // Here a row's elements have work in common.
+    assert!(stores("(x × sin(s))ᵀ") >= 3);
+}
+
+#[test]
 fn indices_that_a_loop_reads_are_stored_as_narrow_as_they_were_made() {
     let program = "to := i16(randint(0, 9999, 9999))\nv := uniform(9999)\n∀ k ∈ 0..<99: v := cos(v[to])\n⭐ y := v\n";
     let said = explained(program, "--device cuda");
