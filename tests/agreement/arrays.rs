@@ -191,7 +191,7 @@ impl Writer<'_> {
                     self.array(real, shape)
                 )
             }
-            (&[size], 2) => format!("(imag(fft({})) / {size})", self.array(real, shape)),
+            (&[size], 2) if !self.has_nan => format!("(imag(fft({})) / {size})", self.array(real, shape)),
             _ => format!("softmax({})", self.array(real, shape)),
         })
     }
