@@ -10,16 +10,21 @@ use crate::ir::{Binary, Id, Monoid, Scalar, Scatter, Unary};
 impl Checker<'_> {
     /// `base` plus or times `term`, which has its type and shape.
     pub fn accumulate(&mut self, base: Id, monoid: Monoid, term: Id) -> Id {
+        let indices = self.graph.new_indices(&self.graph.shape(base));
+        self.accumulate_over(&indices, base, monoid, term)
+    }
+
+    /// The same under given indices, which the path may mention.
+    fn accumulate_over(&mut self, indices: &[Id], base: Id, monoid: Monoid, term: Id) -> Id {
         let (ty, op) =
             (self.graph[base].ty, if monoid == Monoid::Add { Arithmetic::Add } else { Arithmetic::Multiply });
-        let indices = self.graph.new_indices(&self.graph.shape(base));
         let [old, new] = [base, term].map(|array| {
-            let element = self.graph.index(array, &indices);
+            let element = self.graph.index(array, indices);
             self.graph.cast(element, Kind::plain(ty).computed().scalar)
         });
-        let element = self.within(&indices, |this| this.on_reals(op, old, new));
+        let element = self.within(indices, |this| this.on_reals(op, old, new));
         let element = self.graph.cast(element, ty);
-        let result = self.graph.build(&indices, element);
+        let result = self.graph.build(indices, element);
         self.note_update(result, Update { base, monoid, term });
         result
     }
@@ -41,7 +46,7 @@ impl Checker<'_> {
             };
             let term = self.masked(monoid, when, value);
             let term = self.graph.build(binders, term);
-            return self.accumulate(base, monoid, term);
+            return self.accumulate_over(binders, base, monoid, term);
         }
         if let Some(monoid) = combine.filter(|_| self.graph[base].ty == Scalar::I64) {
             let ok = self.stays_in_range(monoid, &scatter);
