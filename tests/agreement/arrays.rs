@@ -14,7 +14,7 @@ impl Writer<'_> {
 
     fn array_form(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
         let (&last, outer) = shape.split_last()?;
-        Some(match self.form(5, 34) {
+        Some(match self.form(5, 37) {
             0 => return None,
             1..=4 | 20..=22 => match self.variable(|each| each.kind == kind && each.shape.ends_with(shape)) {
                 Some(found) if found.shape == shape => found.name,
@@ -74,6 +74,7 @@ impl Writer<'_> {
             }
             30 | 31 => self.of_late_length(kind, shape)?,
             32 | 33 => self.along_an_axis(kind, shape)?,
+            34..=36 => self.of_whole_items(kind, shape)?,
             _ if kind == Kind::Int => format!("{}({})", self.choices.word("abs argsort sign"), self.array(kind, shape)),
             26 => self.algebra(shape)?,
             _ => {
@@ -165,6 +166,39 @@ impl Writer<'_> {
             (Kind::Int, 3) => format!("(cumsum({x} > 1, axis: {axis}) mod 31)"),
             _ if shape.len() == 1 => format!("diff(append({x}, {}))", self.scalar(kind)),
             _ => format!("(stack({x}, {})[{} mod 2])", self.array(kind, shape), self.int()),
+        })
+    }
+
+    /// Choices, sums and records whose items are arrays.
+    fn of_whole_items(&mut self, kind: Kind, shape: &[Size]) -> Option<String> {
+        Some(match (self.choices.below(6), shape) {
+            (0, _) => {
+                let size = self.size(shape)?;
+                let sum = format!("(∑ {}: {})", self.bind_index(size)?.0, self.array(kind, shape));
+                if kind == Kind::Real { format!("({sum} / ({size} + 1))") } else { format!("({sum} mod 31)") }
+            }
+            (1, _) => {
+                let (rows, keys) = (self.name("rows"), self.array(Kind::Int, &shape[..1]));
+                format!(
+                    "{{ {rows} := table({{a: {}, b: {keys}}}); {rows}[argsort({rows}.b)].a }}",
+                    self.array(kind, shape)
+                )
+            }
+            (2, _) => {
+                let (all, turn, item) = (self.array(kind, shape), self.name("k"), self.name("item"));
+                self.spend(shape[0].len)?;
+                self.bind(&turn, Kind::Int, &[], false);
+                self.bind(&item, kind, &shape[1..], false);
+                let other = self.array(kind, &shape[1..]);
+                format!("[{} ∀ ({turn}, {item}) ∈ enumerate({all})]", self.combined(kind, &item, &other))
+            }
+            (3, &[rows, columns]) => format!("outer({}, {})", self.array(kind, &[rows]), self.array(kind, &[columns])),
+            (3, &[size]) if self.affords(elements(&[size; 2])) => format!("diag({})", self.array(kind, &[size; 2])),
+            (4, _) if kind == Kind::Int => {
+                let size = self.size(shape).filter(|size| size.len > 0)?;
+                format!("(argmax({}, axis: 0) mod 31)", self.array(kind, &[&[size], shape].concat()))
+            }
+            _ => format!("(IF {} → {} ELSE {})", self.condition(), self.array(kind, shape), self.array(kind, shape)),
         })
     }
 

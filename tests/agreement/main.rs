@@ -3,6 +3,7 @@
 
 mod arrays;
 mod choices;
+mod irregular;
 mod scalars;
 mod scope;
 mod statements;

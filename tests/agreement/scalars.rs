@@ -74,7 +74,7 @@ impl Writer<'_> {
     }
 
     fn real_form(&mut self) -> Option<String> {
-        Some(match self.form(6, 30) {
+        Some(match self.form(6, 32) {
             0 => return None,
             1 if self.has_nan => format!("(IF {} → nan ELSE 0.5)", self.condition()),
             1 => self.choices.word("1.0 0.0 (-1.25) 0.3 2.0").to_owned(),
@@ -111,12 +111,13 @@ impl Writer<'_> {
                 format!("{{p: {}, q: ({}, {})}}.{}", self.real(), self.real(), self.int(), self.choices.word("p q[0]"))
             }
             28 => format!("[{}][{} mod 3]", list([self.real(), self.real(), self.real()]), self.int()),
+            30 | 31 => self.irregular(Kind::Real)?,
             _ => self.element(Kind::Real)?,
         })
     }
 
     fn int_form(&mut self) -> Option<String> {
-        Some(match self.form(6, 20) {
+        Some(match self.form(6, 21) {
             0 => return None,
             1 => self.choices.word("0 1 3 (-2) 7 n0 n1").to_owned(),
             2 | 3 => self.choices.pick(&self.scope.indices.clone())?.0,
@@ -131,6 +132,7 @@ impl Writer<'_> {
             16 => self.neighbour(Kind::Int)?,
             17 => self.braces(Kind::Int),
             18 => format!("⌊real({}) / 4⌋", self.int()),
+            20 => self.irregular(Kind::Int)?,
             _ => format!("int({})", self.condition()),
         })
     }

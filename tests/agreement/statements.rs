@@ -100,7 +100,7 @@ impl Writer<'_> {
 
     fn statement(&mut self) -> Option<String> {
         let can_change = self.scope.variables.iter().any(|variable| variable.can_change);
-        match if can_change { self.form(7, 15) } else { self.choices.below(3) } {
+        match if can_change { self.form(7, 16) } else { self.choices.below(3) } {
             0 => None,
             1 | 2 => self.binding(),
             3..=6 => self.update(),
@@ -131,6 +131,7 @@ impl Writer<'_> {
                 let body = self.body(|this| this.turn(&turn, 4))?;
                 Some(format!("{turn} := 0; WHILE {turn} < {limit} mod 5: {{ {turn} += 1; {}", &body[2..]))
             }
+            15 => self.exchange(),
             _ => self.collection(),
         }
     }
@@ -175,7 +176,7 @@ impl Writer<'_> {
         let variable = self.variable(|variable| variable.can_change)?;
         let (name, kind, shape) = (&variable.name, variable.kind, &variable.shape[..]);
         self.part("cost", |this| this.spend(elements(shape)))?;
-        let (target, value, only_adds) = match (self.choices.below(6), shape) {
+        let (target, value, only_adds) = match (self.choices.below(7), shape) {
             (1..=3, [_, ..]) => {
                 let given = if self.choices.one_in(3) { 1 } else { shape.len() };
                 (format!("{name}[{}]", list(self.indices(&shape[..given])?)), self.array(kind, &shape[given..]), false)
@@ -195,6 +196,7 @@ impl Writer<'_> {
                 let value = if kind == Kind::Real { format!("{value} / ({terms} + 1)") } else { value };
                 (format!("{name}[{} mod {size}]", self.array(Kind::Int, &[terms])), value, true)
             }
+            (6, [_, ..]) => self.irregular_update(&variable).map(|(target, value)| (target, value, false))?,
             _ => (name.clone(), self.array(kind, shape), false),
         };
         let turns = self.scope.work;
@@ -205,6 +207,21 @@ impl Writer<'_> {
             (Kind::Int, true) => format!("{target} += {value} mod 3"),
             (Kind::Int, false) => format!("{target} := {value} mod 29"),
         })
+    }
+
+    /// Two states change places, so neither can be written where it lies.
+    fn exchange(&mut self) -> Option<String> {
+        let first = self.variable(|each| each.can_change && !each.name.contains('.'))?;
+        let (kind, shape, other) = (first.kind, &first.shape, self.name("other"));
+        let (turn, start) = (self.name("k"), self.array(kind, shape));
+        self.bind(&other, kind, shape, true);
+        let next = self.part("exchange", |this| {
+            this.spend(3)?;
+            this.spend(elements(shape))?;
+            Some(this.array(kind, shape))
+        })?;
+        let next = if kind == Kind::Real { format!("tanh({next}) / 4") } else { format!("{next} mod 29") };
+        Some(format!("{other} := {start}\n∀ {turn} ∈ 0..<3: {{ ({0}, {other}) := ({other}, {next}) }}", first.name))
     }
 
     /// An array that a loop collects, or that grows in one.
