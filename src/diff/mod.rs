@@ -16,7 +16,7 @@ mod slopes;
 use crate::ir::{Graph, Id};
 use slopes::{Change, slope_type};
 
-/// Reverse mode met recursion. Forward mode has a rule for everything.
+/// Reverse mode met recursion that forward mode would cross sooner. Forward mode has a rule for everything.
 #[derive(Debug)]
 struct NoRule;
 

@@ -52,6 +52,8 @@ impl Writer<'_> {
     }
 
     fn recursion(&mut self, kind: Kind) -> Option<String> {
+        // A gradient repeats a recursion for each number that it captures, so those must be few.
+        (kind == Kind::Int || self.sizes.iter().all(|size| size.len <= 33)).then_some(())?;
         let (depth, first) = (self.int(), self.scalar(kind));
         let [name, left, given] = self.inner_function(kind)?;
         let (term, inner) = (self.scalar(kind), format!("{name}({left} - 1, {given})"));

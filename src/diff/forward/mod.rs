@@ -13,9 +13,16 @@ use crate::ir::{Graph, Id, IdMap, Integral, Monoid, Op, Reducer, Scatter};
 
 /// The change in `y`, given that in each of some bindings, none of which is made from another.
 pub fn tangent(graph: &mut Graph, y: Id, seeds: &[(Id, Change)]) -> Option<Change> {
-    let (xs, tangents): (Vec<Id>, _) = seeds.iter().map(|&(x, seed)| (x, (x, Some(seed)))).unzip();
+    let seeds: Vec<_> = seeds.iter().map(|&(x, seed)| (x, Some(seed))).collect();
+    tangents(graph, &[y], &seeds)[0]
+}
+
+/// The changes in `ys`. Nothing passes through a node whose seed is `None`.
+pub fn tangents(graph: &mut Graph, ys: &[Id], seeds: &[(Id, Option<Change>)]) -> Vec<Option<Change>> {
+    let (xs, tangents): (Vec<Id>, _) = seeds.iter().map(|&(x, seed)| (x, (x, seed))).unzip();
     let (loops, calls, functions) = Default::default();
-    Forward { graph, activity: Activity::new(&xs), tangents, loops, calls, functions }.tangent(y)
+    let mut forward = Forward { graph, activity: Activity::new(&xs), tangents, loops, calls, functions };
+    ys.iter().map(|&y| forward.tangent(y)).collect()
 }
 
 struct Forward<'a> {

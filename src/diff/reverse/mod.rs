@@ -7,6 +7,7 @@ mod integrals;
 mod listed;
 mod loops;
 mod padded;
+mod recursion;
 mod tape;
 
 use std::collections::BTreeMap;
@@ -26,6 +27,7 @@ pub fn cotangents(graph: &mut Graph, y: Id, seed: Change, xs: &[Id]) -> Result<V
         variables: xs,
         found: vec![None; xs.len()],
         results: IdMap::default(),
+        calls: IdMap::default(),
         counted: IdMap::default(),
     };
     let mut pending = Pending::default();
@@ -71,6 +73,8 @@ struct Reverse<'a> {
     found: Vec<Option<Change>>,
     /// For each loop that is still to be passed, the cotangents of its results.
     results: IdMap<Vec<(usize, Change)>>,
+    /// The same for each call of a recursive function, by the results themselves.
+    calls: IdMap<Vec<(Id, Change)>>,
     /// The loops that are ready to be run backward, and whether each is made of stretches.
     counted: IdMap<bool>,
 }
@@ -93,6 +97,10 @@ impl Reverse<'_> {
                     Op::Integral => self.transpose_integral(&mut pending, id, &results)?,
                     _ => self.transpose_loop(&mut pending, id, &results)?,
                 }
+                continue;
+            }
+            if let Some(results) = self.calls.remove(&id) {
+                self.transpose_call(&mut pending, id, &results)?;
                 continue;
             }
             let variable = self.variables.iter().position(|&x| x == id);
@@ -244,6 +252,10 @@ impl Reverse<'_> {
             }
             Op::Get(position) if matches!(self.graph[operands[0]].op, Op::Loop { .. } | Op::Integral) => {
                 self.results.entry(operands[0]).or_default().push((position as usize, change));
+                pending.parts.entry(operands[0]).or_default();
+            }
+            Op::Get(_) if matches!(self.graph[operands[0]].op, Op::Recursive { .. }) => {
+                self.calls.entry(operands[0]).or_default().push((id, change));
                 pending.parts.entry(operands[0]).or_default();
             }
             Op::Get(_) => return Err(NoRule),
