@@ -9,6 +9,8 @@ use std::time::{Duration, SystemTime};
 use std::{env, io};
 
 const LIMIT_BYTES: u64 = 256 << 20;
+/// How often the folder is trimmed, on average, while as many bytes as its limit are written.
+const TRIMS_PER_FILLING: u64 = 64;
 const EXTENSION: &str = ".code";
 /// An entry's time of change stands for its last use, and is brought up to date once it is this old.
 const STALE: Duration = Duration::from_secs(3600);
@@ -83,6 +85,11 @@ impl Cache {
             Ok(())
         };
         let _ = write();
+        // Trimming reads the whole folder. The key serves as a lot, so that processes need share no count.
+        let lot = key.0.as_bytes()[..8].iter().fold(0, |lot, &byte| lot << 8 | u64::from(byte));
+        if lot % (self.limit_bytes / TRIMS_PER_FILLING) < (code.len() + blake3::OUT_LEN) as u64 {
+            self.trim();
+        }
     }
 
     /// Removes the entries that were used longest ago, until the rest are within the limit.
@@ -153,7 +160,7 @@ mod tests {
     #[test]
     fn trimming_keeps_what_was_used_last_and_what_is_not_ours() {
         let root = tempfile::tempdir().unwrap();
-        let cache = Cache::within(&root.path().join("cuda"), 300).unwrap();
+        let cache = Cache::within(&root.path().join("cuda"), LIMIT_BYTES).unwrap();
         fs::write(cache.folder.join("notes.txt"), [0; 500]).unwrap();
         for (days, name) in [(3, "a"), (2, "b"), (1, "c")] {
             cache.put(key(name), &[0; 100]);
@@ -161,11 +168,21 @@ mod tests {
             file.set_modified(SystemTime::now() - Duration::from_secs(86_400 * days)).unwrap();
         }
         let oldest = if cfg!(unix) { cache.get(key("a")).map(|_| "b").unwrap() } else { "a" };
+        let cache = Cache { limit_bytes: 300, ..cache };
         cache.trim();
         for name in ["a", "b", "c"] {
             assert_eq!(cache.get(key(name)).is_none(), name == oldest, "{name}");
         }
         assert!(cache.folder.join("notes.txt").exists());
+    }
+
+    #[test]
+    fn a_cache_keeps_itself_near_its_limit() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = Cache::within(&root.path().join("cuda"), 20_000).unwrap();
+        (0..1000).for_each(|number| cache.put(key(&number.to_string()), &[0; 68]));
+        let entries = fs::read_dir(&cache.folder).unwrap().count();
+        assert!((200..220).contains(&entries), "{entries}");
     }
 
     #[test]

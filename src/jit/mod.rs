@@ -57,7 +57,6 @@ mod built {
             _ => missing.par_iter_mut().with_max_len(1).try_for_each(make),
         }
         .map_err(refused)?;
-        cache.filter(|_| !missing.is_empty()).inspect(|cache| cache.trim());
         let (entries, owner) = link::link(objects.iter().flatten().map(Vec::as_slice)).map_err(refused)?;
         let native =
             |(entry, module): (_, &Module)| Native { entry, scratch_bytes: module.scratch_bytes, owner: owner.clone() };

@@ -85,7 +85,6 @@ impl Compiler {
 
         if let Some(cache) = &self.cache {
             sources.iter().zip(&cubins).for_each(|(source, cubin)| cache.put(self.key(source), cubin));
-            cache.trim();
         }
         Ok(cubins)
     }
