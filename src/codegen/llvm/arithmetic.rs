@@ -163,7 +163,7 @@ impl Function {
 
     fn reciprocal_root(&self, a: Value) -> Value {
         let one = a.ty.float(1.0);
-        if a.ty.element != Element::Float || self.processor.vector_bytes != 64 || a.ty.width < 16 {
+        if a.ty.element != Element::Float || self.processor.vector_bytes != 64 || !a.varies() {
             return self.op("fdiv", one, self.intrinsic("sqrt", &[a]));
         }
         // An estimate to 14 bits, and a step of Newton's method. That gives NaN for 0 and ∞, where the estimate is right.
@@ -177,10 +177,13 @@ impl Function {
         self.select(self.compare("uno", better, better), estimate, better)
     }
 
+    /// `each` takes exactly one register, so a narrower vector is repeated to fill it.
     fn by_registers(&self, value: Value, each: &dyn Fn(Value) -> Value) -> Value {
         let (width, half) = (value.ty.width, value.ty.width / 2);
-        if width * value.ty.element.bits() <= 8 * self.processor.vector_bytes {
-            return each(value);
+        let full = 8 * self.processor.vector_bytes / value.ty.element.bits();
+        if width <= full {
+            let result = each(self.shuffle(value, value, (0..full).map(|lane| lane % width)));
+            return self.shuffle(result, result, 0..width);
         }
         let [low, high] =
             [0..half, half..width].map(|lanes| self.by_registers(self.shuffle(value, value, lanes), each));

@@ -5,7 +5,8 @@ use shimmer_runtime::scalar::{Monoid, Scalar};
 
 use super::memory::{Arrays, Ramp};
 use super::text::{BIT, Element, Function, I32, I64, Label, Type, Value, list};
-use super::{ENTRY_SYMBOL, Module, Processor, width};
+use super::width::{Stretch, stretches};
+use super::{ENTRY_SYMBOL, Module, Processor};
 use crate::codegen::variance::Variance;
 use crate::kernel::{Block, Expr, Kernel, Reg, Stmt};
 
@@ -334,13 +335,10 @@ impl Writer<'_> {
                 this.lanes = None;
             });
         }
-        let (choice, element) = (width::choose(self.kernel, code.processor, body), count.ty.element);
-        let (count, next) = (code.resize(count, I64, true), code.allocate(I64.times(1), 1));
-        let is_whole = |width: u32| count.known().is_some_and(|count| count % i64::from(width) == 0);
-        let unmasked = choice.unmasked.filter(|&width| count.known().is_none_or(|count| count >= width.into()));
-        let rest = (!unmasked.is_some_and(is_whole)).then(|| (choice.lanes, !is_whole(choice.lanes)));
+        let (element, count, next) = (count.ty.element, code.resize(count, I64, true), code.allocate(I64.times(1), 1));
+        let known = count.known().map(|count| count.max(0) as u64);
         code.store(Value::int(0), next);
-        for (width, is_masked) in unmasked.map(|width| (width, false)).into_iter().chain(rest) {
+        for Stretch { width, is_masked, is_widened } in stretches(self.kernel, code.processor, body, known) {
             self.endless(|this, end| {
                 let first = code.load(I64.times(1), next);
                 let after = code.op("add nuw nsw", first, Value::int(width.into()));
@@ -354,8 +352,7 @@ impl Writer<'_> {
                     true,
                 );
                 this.mask = is_masked.then(|| code.compare("slt", Value::steps(I32.times(width), 1), left));
-                this.lanes =
-                    Some(Lanes { width, first, offset: code.op("urem", first, all), is_widened: width > choice.lanes });
+                this.lanes = Some(Lanes { width, first, offset: code.op("urem", first, all), is_widened });
                 this.bind(
                     index,
                     code.op("add", code.resize(first, element, true), Value::steps(element.times(width), 1)),

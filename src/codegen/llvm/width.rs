@@ -12,14 +12,35 @@ const SHORT_BODY: usize = 300;
 const STREAM_CODE: u32 = 800;
 const STREAM_REGISTERS: u32 = 16;
 
-pub struct Width {
-    pub lanes: u32,
+/// One copy of the body. With a mask it takes all the lanes that are left, and without one as many as fill its vectors.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub width: u32,
+    pub is_masked: bool,
+    /// Whether its vectors are more than registers hold, for the sake of memory.
+    pub is_widened: bool,
+}
+
+struct Width {
+    lanes: u32,
     /// The lanes of the code that runs first, with no mask, while that many are left.
-    pub unmasked: Option<u32>,
+    unmasked: Option<u32>,
+}
+
+/// The copies of the body that cover `count` lanes, the widest first.
+pub fn stretches(kernel: &Kernel, processor: Processor, body: &Block, count: Option<u64>) -> Vec<Stretch> {
+    let Width { lanes, unmasked } = choose(kernel, processor, body);
+    let unmasked = unmasked.filter(|&width| count.is_none_or(|count| count >= width.into()));
+    let left = count.map(|count| unmasked.map_or(count, |width| count % u64::from(width)));
+    // Lanes that never run would still cost their instructions, and LLVM's time. A width of 1 would be a scalar.
+    let width = left.map_or(lanes, |left| left.clamp(2, lanes.into()).next_power_of_two() as u32);
+    let first = unmasked.map(|width| Stretch { width, is_masked: false, is_widened: width > lanes });
+    let rest = Stretch { width, is_masked: left.is_none_or(|left| left % u64::from(width) != 0), is_widened: false };
+    first.into_iter().chain((left != Some(0)).then_some(rest)).collect()
 }
 
 /// One register's worth would wait on its own results, and too many would spill what a loop carries.
-pub fn choose(kernel: &Kernel, processor: Processor, body: &Block) -> Width {
+fn choose(kernel: &Kernel, processor: Processor, body: &Block) -> Width {
     let (mut wide, mut narrow, mut statements) = (0, 0, 0);
     let (mut has_loop, mut has_stream, mut has_long_chain, mut has_angle) = (false, false, false, false);
     walk(body, &mut |statement| {

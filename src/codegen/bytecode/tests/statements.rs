@@ -28,6 +28,41 @@ fn groups_load_with_any_stride() {
 }
 
 #[test]
+fn a_known_count_is_covered_exactly() {
+    for (ty, count) in [F64, U16].into_iter().flat_map(|ty| [0, 1, 2, 3, 4, 7, 33, 34, 69].map(|count| (ty, count))) {
+        let mut k = Sketch::new(80);
+        let (input, out) = (k.input(ty, 0..7 * count), k.output(ty, 2 * count, 0));
+        let [zero, last, all] = [0, count - 1, count].map(|value| k.number(I32, value));
+        let nothing = k.number(ty, 0);
+        k.across(all, |k, _, _| {
+            let parts = [(zero, 1), (last, -1), (zero, 3), (zero, 7)].map(|(from, by)| k.load(at(input, from, by)));
+            let sum = parts.into_iter().fold(nothing, |sum, part| k.binary(Add, sum, part));
+            k.store(at(out, zero, 2), sum);
+        });
+        k.expect(1, (0..count).flat_map(|i| [count - 1 + 10 * i, 0]));
+    }
+}
+
+#[test]
+fn the_last_lanes_give_the_bits_that_the_first_do() {
+    for count in [34, 35, 72] {
+        let mut k = Sketch::new(96);
+        let (input, out) = (k.input(F32, [3; 72]), k.output(F32, count, 0));
+        let [zero, all] = [0, count].map(|value| k.number(I32, value));
+        k.across(all, |k, _, _| {
+            let three = k.load(at(input, zero, 1));
+            let root = k.unary(Unary::Rsqrt, three);
+            k.store(at(out, zero, 1), root);
+        });
+        for engine in Engine::available() {
+            let roots = k.run_on(engine, 1).unwrap().remove(1);
+            assert!((roots[0].to_float() - 3f64.sqrt().recip()).abs() < 1e-7, "{engine:?}");
+            assert!(roots.iter().all(|root| root.bits == roots[0].bits), "{engine:?}");
+        }
+    }
+}
+
+#[test]
 fn a_row_is_kept_in_a_private_array_between_passes() {
     for len in [0, 5, 256, 300] {
         on_several_widths(|mut k| {
