@@ -44,13 +44,19 @@ fn host_machine() -> Result<TargetMachine, String> {
 }
 
 pub fn compile(text: &str, output: Output) -> Result<Vec<u8>, String> {
-    let (context, machine) = (Context::create(), host_machine()?);
+    // A machine builds its tables on first use, which takes half as long as a small kernel.
+    thread_local!(static MACHINE: Result<TargetMachine, String> = host_machine());
+    MACHINE.with(|machine| compile_on(machine.as_ref()?, text, output))
+}
+
+fn compile_on(machine: &TargetMachine, text: &str, output: Output) -> Result<Vec<u8>, String> {
+    let context = Context::create();
     let source = MemoryBuffer::create_from_memory_range_copy(&[text.as_bytes(), b"\0"].concat(), "kernel");
     let module = context.create_module_from_ir(source).map_err(|error| error.to_string())?;
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     module.verify().map_err(|error| error.to_string())?;
-    module.run_passes(PASSES, &machine, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
+    module.run_passes(PASSES, machine, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
     let file_type = match output {
         Output::Object => FileType::Object,
         Output::Assembly => FileType::Assembly,

@@ -31,7 +31,10 @@ pub use self::built::*;
 
 #[cfg(feature = "llvm")]
 mod built {
+    use std::cmp::Reverse;
+
     use rayon::prelude::*;
+    use rustc_hash::FxHashMap;
     use shimmer_runtime::cache::{Cache, Key};
 
     use super::compile::{self, Output};
@@ -41,26 +44,38 @@ mod built {
     const COMPILER_STACK_BYTES: usize = 64 << 20;
 
     pub fn load(modules: &[Module], cache: Option<&Cache>) -> Result<Vec<Native>, DeviceError> {
+        // Kernels that differ only in their arrays share their code. The longest go first, so that threads end together.
+        let mut texts: Vec<&str> = modules.iter().map(|module| module.text.as_str()).collect();
+        texts.sort_unstable_by_key(|&text| (Reverse(text.len()), text));
+        texts.dedup();
+        let (entries, owner) =
+            link::link(objects(&texts, cache).map_err(refused)?.iter().map(Vec::as_slice)).map_err(refused)?;
+        let entries: FxHashMap<&str, _> = texts.into_iter().zip(entries).collect();
+        let native = |module: &Module| Native {
+            entry: entries[module.text.as_str()],
+            scratch_bytes: module.scratch_bytes,
+            owner: owner.clone(),
+        };
+        Ok(modules.iter().map(native).collect())
+    }
+
+    fn objects(texts: &[&str], cache: Option<&Cache>) -> Result<Vec<Vec<u8>>, String> {
         let target = format!("{} {}", env!("CARGO_PKG_VERSION"), compile::describe_target());
-        let key = |module: &Module| Key::of([target.as_bytes(), module.text.as_bytes()]);
-        let mut objects: Vec<Option<Vec<u8>>> = modules.iter().map(|module| cache?.get(key(module))).collect();
-        let mut missing: Vec<_> = modules.iter().zip(&mut objects).filter(|(_, object)| object.is_none()).collect();
-        let make = |(module, object): &mut (&Module, &mut Option<Vec<u8>>)| {
-            let made = stacker::grow(COMPILER_STACK_BYTES, || compile::compile(&module.text, Output::Object))?;
-            cache.inspect(|cache| cache.put(key(module), &made));
+        let key = |text: &str| Key::of([target.as_bytes(), text.as_bytes()]);
+        let mut objects: Vec<Option<Vec<u8>>> = texts.iter().map(|text| cache?.get(key(text))).collect();
+        let mut missing: Vec<_> = texts.iter().zip(&mut objects).filter(|(_, object)| object.is_none()).collect();
+        let make = |(text, object): &mut (&&str, &mut Option<Vec<u8>>)| {
+            let made = stacker::grow(COMPILER_STACK_BYTES, || compile::compile(text, Output::Object))?;
+            cache.inspect(|cache| cache.put(key(text), &made));
             **object = Some(made);
-            Ok(())
+            Ok::<_, String>(())
         };
         // Asking for other threads starts them.
         match missing.len() {
             0 | 1 => missing.iter_mut().try_for_each(make),
-            _ => missing.par_iter_mut().with_max_len(1).try_for_each(make),
-        }
-        .map_err(refused)?;
-        let (entries, owner) = link::link(objects.iter().flatten().map(Vec::as_slice)).map_err(refused)?;
-        let native =
-            |(entry, module): (_, &Module)| Native { entry, scratch_bytes: module.scratch_bytes, owner: owner.clone() };
-        Ok(entries.into_iter().zip(modules).map(native).collect())
+            _ => missing.iter_mut().par_bridge().try_for_each(make),
+        }?;
+        Ok(objects.into_iter().flatten().collect())
     }
 
     pub fn assembly(module: &Module) -> Result<String, DeviceError> {
