@@ -185,9 +185,10 @@ impl Checker<'_> {
         }
     }
 
-    /// Whether a node depends on `first`, or on a parameter made after it.
+    /// Whether a node depends on `first`, or on a parameter bound within its pass.
     pub fn depends_on_pass(&self, node: Id, first: Id) -> bool {
-        self.graph[node].free.last().is_some_and(|&param| param >= first)
+        // A canonical parameter is shared with earlier loops, so its number is no guide to its age. No open loop has one.
+        self.graph[node].free.last().is_some_and(|&param| param >= first) || self.graph.level(node) > 0
     }
 
     /// Zeros of the type of `value`, which depend on nothing of this pass. An axis whose size did has none.
